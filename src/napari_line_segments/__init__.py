@@ -1,1 +1,9 @@
 """One line segment per object in a mask or point set, with no tuning."""
+
+from .detection import detect, detect_points
+from .foreground import find_foreground
+from .methods import METHODS
+from .options import Options
+from .result import Detection
+
+__all__ = ["METHODS", "Detection", "Options", "detect", "detect_points", "find_foreground"]

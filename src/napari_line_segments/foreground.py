@@ -58,9 +58,7 @@ def automatic_threshold(image: ArrayLike, side: Side) -> float:
     otsu = float(threshold_otsu(hist=(counts, edges[1:])))
     sample = _sample(values)
     above = sample > otsu
-    if sample.min() == sample.max() or not 0 < above.mean() < 1:
-        return otsu
-    if np.corrcoef(sample, above)[0, 1] ** 2 > ONE_PEAK:
+    if above.all() or not above.any() or np.corrcoef(sample, above)[0, 1] ** 2 > ONE_PEAK:
         return otsu
     median = float(np.median(sample))
     noise = 2 * 1.4826 * float(np.median(np.abs(sample - median)))
@@ -75,8 +73,8 @@ def likely_side(image: ArrayLike) -> Side:
 
 def is_grey(image: ArrayLike) -> bool:
     """Whether an image has more than two values, not counting missing ones."""
-    values = _known_values(image)
-    return bool(values.size and np.any((values != values.min()) & (values != values.max())))
+    values, missing = _split_missing(image)
+    return _two_values(values, True if missing is None else ~missing) is None
 
 
 def as_mask(
@@ -92,34 +90,53 @@ def as_mask(
     values, missing = _split_missing(array)
     _check_shape(values.shape)
     missing = _add_excluded(missing, exclude, values.shape)
-    known = values if missing is None else values[~missing]
-    if values.dtype == bool:
-        if known.all() or not known.any():
-            return np.zeros(values.shape, bool), missing
-        on = ~values if foreground == "low" else values
-    else:
+    known = True if missing is None else ~missing
+    if values.dtype != bool:
         on = _pick_value(values, known, foreground)
+    elif values.all(where=known) or not values.any(where=known):
+        on = np.zeros(values.shape, bool)
+    else:
+        on = ~values if foreground == "low" else values
     # numba would compile every kernel again for a read-only or strided array.
-    return np.require(on if missing is None else on & ~missing, requirements=["C", "W"]), missing
+    return np.require(on if missing is None else on & known, requirements=["C", "W"]), missing
 
 
-def _pick_value(values: np.ndarray, known: np.ndarray, foreground: Foreground | None) -> np.ndarray:
+def _pick_value(
+    values: np.ndarray, known: np.ndarray | bool, foreground: Foreground | None
+) -> np.ndarray:
     """Where a two-valued array holds its foreground value."""
-    if known.size == 0 or (low := known.min()) == (high := known.max()):
-        return np.zeros(values.shape, bool)
-    if is_grey(known):
+    places = _two_values(values, known)
+    if places is None:
         raise ValueError(
             "the image has more than two values: make a mask with "
             "find_foreground(image, 'above') or 'below', or with `labels > 0` for a label image"
         )
-    share = np.count_nonzero(known == high) / known.size
+    low, high = places
+    if not (low.any() and high.any()):
+        return np.zeros(values.shape, bool)
+    share = np.count_nonzero(high) / (np.count_nonzero(high) + np.count_nonzero(low))
     if foreground is None and 0.5 < share <= PAPER_SHARE:
         raise ValueError(
-            f"the higher value ({high:g}) covers {share:.0%} of the image, so either value could "
-            "be the objects: set foreground to 'high' or 'low'"
+            f"the higher of the two values covers {share:.0%} of the image, so either could be "
+            "the objects: set foreground to 'high' or 'low'"
         )
     is_high = share <= 0.5 if foreground is None else foreground == "high"
-    return np.asarray(values == (high if is_high else low))
+    return high if is_high else low
+
+
+def _two_values(
+    values: np.ndarray, known: np.ndarray | bool
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Where the known values are the lower and the higher of two, or None if there is a third."""
+    if values.size == 0:
+        return values.astype(bool), values.astype(bool)
+    first = values.flat[np.argmax(known)]
+    same = (values == first) & known
+    rest = same ^ known
+    second = values.flat[np.argmax(rest)]
+    if np.any((values != second) & rest):
+        return None
+    return (same, rest) if first < second else (rest, same)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

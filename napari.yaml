@@ -1,0 +1,1 @@
+src/napari_line_segments/napari.yaml

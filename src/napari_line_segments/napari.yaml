@@ -1,0 +1,30 @@
+name: napari-line-segments
+display_name: Line segments
+categories: ["Annotation", "Measurement", "Segmentation"]
+contributions:
+  commands:
+    - id: napari-line-segments.detect
+      python_name: napari_line_segments.plugin.widget:DetectWidget
+      title: Detect line segments
+    - id: napari-line-segments.spicules
+      python_name: napari_line_segments.plugin.samples:spicules
+      title: Open generated spicules
+    - id: napari-line-segments.drawing
+      python_name: napari_line_segments.plugin.samples:drawing
+      title: Open a generated drawing
+    - id: napari-line-segments.halpha
+      python_name: napari_line_segments.plugin.samples:halpha
+      title: Download and open H-alpha fibrils
+  widgets:
+    - command: napari-line-segments.detect
+      display_name: Detect line segments
+  sample_data:
+    - command: napari-line-segments.spicules
+      key: spicules
+      display_name: Spicules (generated)
+    - command: napari-line-segments.drawing
+      key: drawing
+      display_name: Drawing (generated)
+    - command: napari-line-segments.halpha
+      key: halpha
+      display_name: H-alpha fibrils (BBSO/GST, Jiang et al. 2021)

@@ -1,0 +1,89 @@
+"""Which layers are ours, and whether the user has made them their own."""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from dask.base import tokenize
+from napari.components import ViewerModel
+from napari.layers import Layer, Points, Shapes
+
+from .layers import face_colours
+from .region import Region, data_to_world
+
+
+class _Record(NamedTuple):
+    origin: tuple[Any, ...]  # the source, its plane, and which of the two outputs this is
+    fingerprint: str
+
+
+# Kept outside the layers, so that a duplicate, which copies metadata, is the user's own.
+_records: WeakKeyDictionary[Layer, _Record] = WeakKeyDictionary()
+
+
+def is_output(layer: Layer) -> bool:
+    """Whether a detection made this layer."""
+    return layer in _records
+
+
+def publish(
+    viewer: ViewerModel, source: Layer, region: Region, lines: Layer, points: Points
+) -> None:
+    """Add a run's layers, each in place of its forerunner unless that has been edited."""
+    plane = f" {list(region.fixed.values())}" if region.fixed else ""
+    with viewer.layers.batched_update():  # or napari collects garbage after every removal
+        for role, layer in (("points", points), ("segments", lines)):
+            layer.name = f"{source.name}{plane} {role}"
+            _place(viewer, layer, origin=(source.unique_id, region.fixed, role))
+    viewer.layers.selection.active = lines
+
+
+def show_certainty(viewer: ViewerModel, certainty: bool) -> None:
+    """Colour our points by certainty or by posterior, but for layers that the user recoloured."""
+    for layer in viewer.layers:
+        if not (isinstance(layer, Points) and is_output(layer) and len(layer.data)):
+            continue
+        if not {"index", "certainty"} <= set(layer.features):
+            continue
+        if np.allclose(layer.face_color, face_colours(layer, not certainty), atol=1e-3):
+            was_untouched = _is_untouched(layer, _records[layer].origin)
+            layer.face_color = face_colours(layer, certainty)
+            if was_untouched:
+                _seal(layer)
+
+
+def _place(viewer: ViewerModel, layer: Layer, origin: tuple[Any, ...]) -> None:
+    index = next((i for i, old in enumerate(viewer.layers) if _is_untouched(old, origin)), None)
+    if index is not None:
+        old = viewer.layers.pop(index)
+        layer.visible, layer.opacity, layer.blending = old.visible, old.opacity, old.blending
+    _records[layer] = _Record(origin, "")
+    viewer.layers.insert(len(viewer.layers) if index is None else index, layer)
+    _seal(layer)  # only now, since napari may have numbered its name
+
+
+def _seal(layer: Layer) -> None:
+    _records[layer] = _records[layer]._replace(fingerprint=_fingerprint(layer))
+
+
+def _is_untouched(layer: Layer, origin: tuple[Any, ...]) -> bool:
+    record = _records.get(layer)
+    if record is None or record.origin != origin:
+        return False
+    return record.fingerprint == _fingerprint(layer)
+
+
+def _fingerprint(layer: Layer) -> str:
+    """A digest of what users can edit. Events would miss changes made in place."""
+    if isinstance(layer, Points):
+        symbols = (layer.symbol != layer.symbol[:1], str(layer.symbol[:1]))
+        looks = [layer.face_color, layer.border_color, layer.border_width, layer.size, layer.shown]
+        content = [layer.data, *looks, *symbols, repr(layer.text.string)]
+    elif isinstance(layer, Shapes):
+        vertices = np.concatenate(layer.data) if layer.data else None
+        looks = [layer.edge_color, np.array(layer.edge_width), np.array(layer.z_index)]
+        content = [vertices, *looks, repr(layer.text.string)]
+    else:
+        content = [layer.data, layer.edge_color, layer.edge_width]
+    placement = (data_to_world(layer, None), str(layer.units))
+    return str(tokenize(layer.name, layer.features, list(layer.metadata), placement, content))

@@ -1,0 +1,92 @@
+"""Layer data becomes masks. All of it may be slow, and is meant for a worker."""
+
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from scipy import ndimage
+
+from ..foreground import (
+    Foreground,
+    Side,
+    automatic_threshold,
+    find_foreground,
+    is_grey,
+    likely_side,
+)
+from .region import Region
+
+MAX_PIXELS = 2**30
+_SIDES: dict[Foreground, Side] = {"high": "above", "low": "below"}
+
+
+def finest(layer: Layer) -> Any:
+    """A layer's array at full resolution, still lazy if it was."""
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def read_region(data: Any, region: Region) -> np.ndarray:
+    """Load the searched pixels, and no others."""
+    if not all(0 <= index < data.shape[axis] for axis, index in region.fixed.items()):
+        raise ValueError("the layer has no plane here: move the slider to where it is visible")
+    _check_size("the layer", [data.shape[axis] for axis in region.axes])
+    key = tuple(region.fixed.get(axis, slice(None)) for axis in range(region.ndim))
+    pixels: np.ndarray = np.asanyarray(data[key])
+    return pixels
+
+
+def read_exclusion(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Which pixels of a region of `shape` lie under non-zero `data`, which may have another grid.
+
+    `to_data` is the affine from the region's coordinates to those of `data`.
+    """
+    linear, offset = to_data[:-1, :-1], to_data[:-1, -1]
+    ndim = len(offset)
+    corners = np.array(list(product(*[(0, size - 1) for size in shape]))) @ linear.T + offset
+    low = np.floor(corners.min(axis=0) + 0.5).clip(0, data.shape[:ndim]).astype(int)
+    high = np.floor(corners.max(axis=0) + 1.5).clip(0, data.shape[:ndim]).astype(int)
+    _check_size("the exclusion layer", (high - low).tolist())
+    box = np.asarray(data[tuple(map(slice, low, high))]) != 0
+    if box.ndim > ndim:
+        box = box[..., :3].any(axis=-1)
+    if not box.any():
+        return np.zeros(shape, bool)
+    # SciPy would take the 2 x 3 matrix of a flat mask over a volume for a homogeneous one.
+    linear, offset = np.vstack([np.zeros(len(shape)), linear]), np.append(0, offset - low)
+    return np.asarray(
+        ndimage.affine_transform(box[None], linear, offset, shape, order=0, mode="grid-constant")
+    )
+
+
+def without_colour(pixels: np.ndarray, foreground: Foreground | None) -> np.ndarray:
+    """One value a pixel from RGB or RGBA, such that a stroke of any hue stands out."""
+    channels = [pixels[..., channel] for channel in range(3)]
+    transparent = pixels[..., 3] == 0 if pixels.shape[-1] == 4 else np.False_
+    if transparent.mean() > 0.5:  # strokes on a transparent sheet
+        return pixels[..., 3]
+    side = _SIDES[foreground] if foreground else likely_side(sum(c / 3 for c in channels))
+    extreme = np.maximum if side == "above" else np.minimum
+    return np.ma.array(extreme(extreme(channels[0], channels[1]), channels[2]), mask=transparent)
+
+
+def apply_threshold(
+    pixels: np.ndarray, foreground: Foreground | None, threshold: float | None
+) -> tuple[np.ndarray, Foreground | None, str]:
+    """What to hand to `detect`, its `foreground`, and a sentence on any threshold used."""
+    if threshold is None and (pixels.dtype == bool or not is_grey(pixels)):
+        return pixels, foreground, ""
+    side = _SIDES[foreground] if foreground else likely_side(pixels)
+    if threshold is None:
+        threshold = automatic_threshold(pixels, side)
+    mask = find_foreground(pixels, side, threshold)
+    return mask, None, f"Foreground: values {side} {threshold:.5g}."
+
+
+def _check_size(name: str, shape: list[int]) -> None:
+    if prod(shape) > MAX_PIXELS:
+        raise ValueError(
+            f"{name} has {' x '.join(map(str, shape))} pixels to read, and the limit is "
+            f"{MAX_PIXELS:,}: crop it, or add a coarser level as a layer of its own"
+        )

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from hypothesis import settings
+
+# No deadline, since any example may be the one that compiles the kernels.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def line():
+    """A one-pixel line from (20, 10) to (20, 50)."""
+    mask = np.zeros((64, 64), bool)
+    mask[20, 10:51] = True
+    return mask
+
+
+@pytest.fixture
+def cross():
+    """Two diagonals that meet at (32, 32), and three stray pixels."""
+    mask = np.zeros((64, 64), bool)
+    steps = np.arange(10, 55)
+    mask[steps, steps] = mask[steps, 64 - steps] = True
+    mask[[3, 30, 60], [30, 2, 33]] = True
+    return mask
+
+
+@pytest.fixture
+def model():
+    """A viewer with no window."""
+    from napari.components import ViewerModel
+
+    return ViewerModel()

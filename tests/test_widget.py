@@ -1,0 +1,241 @@
+"""Real clicks in a real viewer."""
+
+import threading
+from typing import Literal
+
+import dask.array as da
+import npe2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pydantic import Field
+from qtpy.QtCore import Qt, QThreadPool
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit
+
+from napari_line_segments import METHODS, Options, detect
+from napari_line_segments.plugin import job as job_module
+from napari_line_segments.plugin import widget as widget_module
+from napari_line_segments.plugin.demo import open_demo
+from napari_line_segments.progress import Progress
+
+PATIENCE = 600_000  # ms; the first detection may have to compile
+
+
+@pytest.fixture
+def viewer(make_napari_viewer, qtbot):
+    viewer = make_napari_viewer(show=True)
+    manager = npe2.PluginManager.instance()
+    if "napari-line-segments" not in manager:
+        manager.register(npe2.PluginManifest.from_distribution("napari-line-segments"))
+    yield viewer
+    wait_for_workers(qtbot)
+
+
+@pytest.fixture
+def widget(viewer):
+    return viewer.window.add_plugin_dock_widget("napari-line-segments", "Detect line segments")[1]
+
+
+@pytest.fixture
+def click(qtbot):
+    return lambda button: qtbot.mouseClick(button.native, Qt.MouseButton.LeftButton)
+
+
+@pytest.fixture
+def run(widget, click, qtbot):
+    def press_and_wait():
+        click(widget.detect_button)
+        qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=PATIENCE)
+        return widget.status.value
+
+    return press_and_wait
+
+
+def wait_for_workers(qtbot):
+    qtbot.wait(20)
+    pool = QThreadPool.globalInstance()
+    qtbot.waitUntil(lambda: pool.activeThreadCount() == 0, timeout=PATIENCE)
+    qtbot.wait(20)
+
+
+def test_the_demo_ends_with_coloured_segments_on_the_canvas(viewer, qtbot):
+    widget = open_demo(viewer)
+    qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=PATIENCE)
+    assert [x.name for x in viewer.layers] == ["spicules", "spicules points", "spicules segments"]
+    picture = viewer.screenshot(flash=False)[..., :3]
+    assert (np.ptp(picture, axis=2) > 100).mean() > 0.01
+
+
+def test_the_button_gives_what_a_script_gives_every_time(viewer, widget, run, cross):
+    mask = cross | (np.random.default_rng(0).random(cross.shape) < 0.01)
+    source = viewer.add_image(mask)
+    state = np.random.get_state()[1].copy()  # noqa: NPY002
+    for _ in range(2):
+        assert run().startswith("2 segments")
+        assert len(viewer.layers) == 3
+        assert viewer.layers[-1].features.equals(detect(mask).table())
+    assert widget.layer.choices == (source,)
+    assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
+
+
+def test_only_the_shown_frame_is_read_and_off_the_gui_thread(viewer, run, line):
+    reads = []
+
+    def read(block_id=None):
+        reads.append(block_id[0])
+        return line[None] & (block_id[0] == 7)
+
+    class Stack:
+        frames = da.map_blocks(read, chunks=((1,) * 1000, 64, 64), meta=np.empty((0, 0, 0), bool))
+        shape, dtype, ndim, size = frames.shape, frames.dtype, 3, frames.size
+
+        def __getitem__(self, key):
+            threads.append(threading.current_thread())
+            return self.frames[key]
+
+    threads = []
+    viewer.add_image(Stack(), contrast_limits=(0, 1), cache=False)
+    viewer.dims.set_point(0, 7)
+    reads.clear()
+    threads.clear()
+    run()
+    assert reads == [7]
+    assert threading.main_thread() not in threads
+    assert_allclose(np.sort(viewer.layers[-1].data[0], 0), [(7, 20, 9.5), (7, 20, 50.5)], atol=0.1)
+
+
+def test_errors_are_shown_and_detect_works_again(viewer, widget, run, line, qtbot):
+    assert "no layer" in run()
+    viewer.add_image(np.repeat(255 * (np.arange(64) < 40), 64).reshape(64, 64))
+    assert "foreground to 'high' or 'low'" in run()
+    viewer.add_image(line)
+    for text, cause in [("-1", "greater than or equal to 0"), ("long", "valid number")]:
+        widget.limits["min_length"].value = text
+        assert "Shortest length" in run()
+        assert cause in widget.status.value
+    widget.limits["min_length"].value = ""
+    widget.limits["min_width"].value, widget.limits["max_width"].value = "3", "2"
+    assert "Least width 3.0 exceeds Greatest width 2.0" in run()
+    assert len(viewer.layers) == 2
+    widget.limits["min_width"].value = ""
+    assert run() == "1 segment: median length 41 px, width 1 px."
+    qtbot.keyClicks(widget.limits["min_length"].native, "50")
+    assert run() == "No segments found."
+
+
+def test_a_runtime_error_does_not_lock_the_widget(viewer, run, line, monkeypatch):
+    def fail(*args, **kwargs):
+        raise RuntimeError("<b>lost</b>")
+
+    monkeypatch.setattr(job_module, "detect_steps", fail)
+    viewer.add_image(line)
+    assert run() == "Error: <b>lost</b>"
+
+
+def test_an_empty_image_gets_a_plain_message(viewer, run):
+    viewer.add_image(np.zeros((64, 64)))
+    assert "no foreground" in run()
+    assert len(viewer.layers[-1].data) == 0
+
+
+def test_the_threshold_is_reported_and_can_be_set(viewer, widget, run, line):
+    viewer.add_image(200 - 100 * line + np.eye(64))
+    assert "values below" in run()
+    widget.foreground.value, widget.threshold.value = "high", "200.5"
+    assert "values above 200.5" in run()
+    assert viewer.layers[-1].features.angle[0] == pytest.approx(-45)
+
+
+def test_controls_follow_the_layer_and_the_view(viewer, widget, run, line):
+    stack = viewer.add_image(np.stack([0 * line, line, 0 * line]))
+    assert widget.volume.visible
+    assert not widget.volume.value
+    viewer.dims.ndisplay = 3
+    widget.exclude.value = viewer.add_labels(np.tile(np.arange(64) > 40, (64, 1)).astype(int))
+    assert widget.layer.value is stack
+    run()
+    assert_allclose(viewer.layers[-1].features[["plane0", "length"]], [[1, 31]], atol=1)
+    widget.layer.value = viewer.add_points(np.argwhere(line))
+    assert not any(x.visible for x in (widget.volume, widget.threshold, widget.exclude))
+    assert run().startswith("1 segment")
+
+
+def test_the_certainty_switch_recolours_now_and_later(viewer, widget, run, line):
+    viewer.add_image(line)
+    run()
+    posterior = viewer.layers[1].face_color.copy()
+    widget.certainty.native.click()
+    for _ in range(2):
+        assert_allclose(viewer.layers[1].face_color[20], (0.99, 0.91, 0.14, 1), atol=0.1)
+        run()
+    widget.certainty.native.click()
+    assert len(viewer.layers) == 3
+    assert_allclose(viewer.layers[1].face_color, posterior)
+
+
+def test_every_control_has_a_tooltip(widget):
+    controls = widget.native.findChildren((QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit))
+    controls = [x for x in controls if not isinstance(x.parent(), QAbstractSpinBox)]
+    assert len(controls) > 12
+    assert all(x.toolTip() for x in controls)
+
+
+def test_a_new_method_gets_its_own_folded_controls(viewer, monkeypatch, line, qtbot):
+    class Other(Options):
+        count: int = Field(default=2000, gt=0, le=5000, title="Count", description="a")
+        rate: float = Field(default=1e-9, title="Rate", description="b")
+        start: Literal["grid", "random"] = Field(default="grid", title="Start", description="c")
+        split: bool = Field(default=True, title="Split", description="d")
+
+    seen = []
+    monkeypatch.setitem(METHODS, "other", Other)
+    monkeypatch.setattr(job_module, "detect_steps", lambda _, *given, **__: seen.append(given))
+    viewer.add_image(line)
+    widget = widget_module.DetectWidget(viewer)
+    viewer.window.add_dock_widget(widget)
+    assert not widget.knobs["plsc"].visible
+    widget.unfold.native.click()
+    widget.method.value = "other"
+    knobs = widget.knobs["other"]
+    assert [name for name, form in widget.knobs.items() if form.visible] == ["other"]
+    assert (knobs["count"].min, knobs["count"].max) == (1, 5000)
+    knobs["start"].value, knobs["split"].value = "random", False
+    widget.detect()
+    qtbot.waitUntil(lambda: bool(seen))
+    assert seen == [(Other(start="random", split=False), 0)]
+
+
+@pytest.mark.parametrize("how", ["cancel", "remove the source", "close the viewer"])
+def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch, how):
+    started, release, steps_taken = threading.Event(), threading.Event(), []
+    real_steps = job_module.detect_steps
+
+    def stuck(*args, **kwargs):
+        yield Progress("Seeding", 0.25)
+        started.set()
+        release.wait(60)
+        for progress in real_steps(*args, **kwargs):
+            steps_taken.append(progress)
+            yield progress
+
+    monkeypatch.setattr(job_module, "detect_steps", stuck)
+    monkeypatch.setattr(widget_module, "is_compiled", lambda: False)
+    source = viewer.add_image(np.random.default_rng(0).random((2048, 2048)) < 0.3)
+    click(widget.detect_button)
+    click(widget.detect_button)
+    qtbot.waitUntil(lambda: started.is_set() and widget.progress.value == 25, timeout=PATIENCE)
+    assert widget.progress.visible
+    assert "compiles" in widget.status.value
+    assert QThreadPool.globalInstance().activeThreadCount() == 1
+
+    if how == "close the viewer":
+        threading.Timer(1, release.set).start()  # closing may wait for the worker
+        viewer.close()
+    else:
+        click(widget.cancel_button) if how == "cancel" else viewer.layers.remove(source)
+        assert widget.detect_button.enabled
+        assert widget.status.value.startswith("Cancelled")
+        release.set()
+    wait_for_workers(qtbot)
+    assert len(steps_taken) == 1
+    assert list(viewer.layers) == ([source] if how == "cancel" else [])
