@@ -33,6 +33,8 @@ def noise(shape=(64, 64)):
         lambda m: 200 - 100 * m + noise(),
         lambda m: np.uint8(m[..., None] * [0, 0, 255]),
         lambda m: np.uint8(255 - m[..., None] * [0, 0, 255]),
+        lambda m: np.uint8(np.where(m[..., None], 255, [0, 0, 255])),
+        lambda m: np.uint8(np.where(m[..., None], 0, [200, 0, 0])),
         lambda m: np.uint8(m[..., None] * [0, 0, 0, 255]),
         lambda m: np.uint8(255 - m[..., None] * [255, 255, 255, 0]),
         lambda m: [m, m[::2, ::2]],
@@ -138,7 +140,9 @@ def test_a_volume_takes_its_spacing_from_the_layer(model):
     rod = (np.hypot((3 * z - x / 2 - 6) / 1.25**0.5, y - 20) <= 3.5) & (abs(x + 1.5 * z - 40) < 28)
     layer = model.add_image(rod, scale=(3, 1000, 1000), units=("um", "nm", "nm"))
     model.dims.ndisplay = 3
+    place = model.dims.point
     [row] = detect_layer(model, layer)[0].features.itertuples()
+    assert model.dims.point == place
     assert row.elevation == pytest.approx(26.6, abs=1.5)
     assert row.length == pytest.approx(50_000, rel=0.06)
     assert row.width == pytest.approx(7000, rel=0.2)
@@ -148,12 +152,20 @@ def test_a_volume_takes_its_spacing_from_the_layer(model):
 def test_points_keep_their_order(model, line, ndim):
     data = np.random.default_rng(0).permutation(np.vstack([np.argwhere(line), [(60, 3)]]))
     data = np.column_stack([data[:, 1], data])[:, -ndim:]
-    shapes, points = detect_layer(model, model.add_points(data, scale=[3] * ndim))
+    shapes, points = detect_layer(model, model.add_points(data, size=2, scale=[3] * ndim))
     assert_allclose(ends(shapes)[:, -2:], LINE, atol=1)
     assert shapes.features.length[0] == pytest.approx(123 * (ndim - 1) ** 0.5, rel=0.05)
     assert_array_equal(points.data, data)
+    assert_array_equal(points.size, model.layers[0].size)
     assert_array_equal(points.features["index"], np.arange(42))
     assert_array_equal(points.features["segment"], np.where(data[:, -2] == 20, 0, -1))
+
+
+@pytest.mark.parametrize("count", [0, 1, 5])
+def test_too_few_points_give_empty_layers(model, count):
+    shapes, points = detect_layer(model, model.add_points(np.ones((count, 3)), ndim=3))
+    assert (len(shapes.data), shapes.ndim) == (0, 3)
+    assert points.features["segment"].tolist() == [-1] * count
 
 
 def test_the_points_of_one_plane_name_their_rows(model, line):

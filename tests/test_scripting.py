@@ -81,7 +81,7 @@ def test_generated_samples_give_about_what_was_drawn(model, sample, count):
 
 
 def test_the_real_frame_is_checked_cached_and_credited(tmp_path, monkeypatch, line):
-    frame = np.where(line, 40, 120).astype(np.uint8)
+    frame = np.uint8(np.where(line, 40, 120) + np.random.default_rng(0).integers(2, size=(64, 64)))
     Image.fromarray(frame).save(tmp_path / "frame.png")
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -193,6 +193,7 @@ def test_a_new_method_gets_its_own_folded_controls(viewer, monkeypatch, line, qt
     viewer.add_image(line)
     widget = widget_module.DetectWidget(viewer)
     viewer.window.add_dock_widget(widget)
+    qtbot.waitUntil(lambda: widget.visible)
     assert not widget.knobs["plsc"].visible
     widget.unfold.native.click()
     widget.method.value = "other"

@@ -69,9 +69,13 @@ def halpha() -> np.ndarray:
 
 
 def dark_fibrils(frame: np.ndarray) -> np.ndarray:
-    """A mask of what is darker than its surroundings; no one threshold suits a whole frame."""
-    fine, coarse = (ndimage.gaussian_filter(np.log1p(frame, dtype=float), s) for s in (1, 3))
-    mask: np.ndarray = fine - coarse < -0.015
+    """A mask of the dark ridges in the H-alpha frame, which no one threshold would give."""
+    smooth = np.log1p(frame, dtype=float)
+    rr, rc, cc = (ndimage.gaussian_filter(smooth, 1.5, order) for order in [(2, 0), 1, (0, 2)])
+    # The curvature across a valley, less the size of that along it.
+    ridge = np.minimum(rr + cc, np.hypot(rr - cc, 2 * rc))
+    padding = ndimage.maximum_filter(frame, 9) == ndimage.minimum_filter(frame, 9)
+    mask: np.ndarray = (ridge > 0.013) & ~ndimage.binary_dilation(padding, iterations=10)
     return mask
 
 

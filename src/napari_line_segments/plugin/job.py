@@ -48,8 +48,11 @@ class Job:
         self._foreground, self._threshold = foreground, threshold
         self._region = Region.shown(viewer, layer, volume)
         self._data = finest(layer)
+        self._sizes = layer.size if isinstance(layer, Points) else np.empty(0)
         self._exclusion = None if exclude is None else (finest(exclude), self._map_to(exclude))
         self._notes: list[str] = []
+        if len(self._region.axes) > viewer.dims.ndisplay:
+            self._notes.append("napari shows lines that cross planes only in its 3-D view.")
 
     def steps(self) -> Steps[Outcome]:
         """Read the layer, detect, and build the new layers."""
@@ -60,6 +63,8 @@ class Job:
             result, indices = (yield from self._search_pixels()), None
         yield Progress("Drawing", 0.0)
         lines, points, notes = build_layers(result, self._region, indices)
+        if indices is not None and len(indices):
+            points.size = self._sizes[indices]  # so that they cover the source's points
         return Outcome(lines, points, [_summary(result, self._region), *self._notes, *notes])
 
     def finish(self, outcome: Outcome) -> None:
@@ -177,7 +182,7 @@ def _check(viewer: ViewerModel, layer: Any, foreground: Any, threshold: Any, exc
 
 def _summary(result: Detection, region: Region) -> str:
     if len(result.points) == 0:
-        return "No segments: there is no foreground, or nothing but foreground."
+        return "No segments: the layer is blank here, with no foreground to search."
     if len(result.segments) == 0:
         return "No segments found."
     table = result.table(region.to_world)

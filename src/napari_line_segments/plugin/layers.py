@@ -33,13 +33,15 @@ def build_layers(
 
     colours = segment_colours(result, drawn)
     if indices is None:
-        dot = 1.1  # the overlap closes seams between pixels
-        points = _points(result, region, colours, drawn, drawn, symbol="square", size=dot)
+        # napari sizes points by the last axis's scale alone. The overlap closes seams.
+        size = 1.1 * region.spacing[-2:].max() / abs(region.placement["scale"][-1])
+        points = _points(result, region, colours, drawn, drawn, symbol="square", size=size)
+        widths = np.maximum(0.3 * result.widths / region.spacing.min(), 0.5)
     else:  # Every point keeps its row, so that it joins back to the source.
-        dot = float(np.ptp(result.points, axis=0).max()) / 150 if count else 1.0
         shown = np.isin(np.arange(count), drawn)
-        points = _points(result, region, colours, np.arange(count), indices, size=dot, shown=shown)
-    return _lines(result, region, colours, dot), points, notes
+        points = _points(result, region, colours, np.arange(count), indices, shown=shown)
+        widths = np.full(len(colours), np.ptp(result.points, axis=0).max() / 400 if count else 0)
+    return _lines(result, region, colours, widths), points, notes
 
 
 def face_colours(layer: Points, certainty: bool) -> np.ndarray:
@@ -77,10 +79,9 @@ def _points(
     )
 
 
-def _lines(result: Detection, region: Region, colours: np.ndarray, dot: float) -> Layer:
+def _lines(result: Detection, region: Region, colours: np.ndarray, widths: np.ndarray) -> Layer:
+    """Pale cores, which show on their own points and leave those points' colour in sight."""
     ends = region.embed(result.segments)
-    # A pale core: it shows on the segment's own points, and leaves their colour in sight.
-    widths = np.maximum(0.3 * result.widths / region.spacing.min(), 0.4 * dot)
     shared = {
         "ndim": region.ndim,
         "features": result.table(region.to_world),

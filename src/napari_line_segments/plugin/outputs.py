@@ -1,5 +1,6 @@
 """Which layers are ours, and whether the user has made them their own."""
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -30,11 +31,16 @@ def publish(
     viewer: ViewerModel, source: Layer, region: Region, lines: Layer, points: Points
 ) -> None:
     """Add a run's layers, each in place of its forerunner unless that has been edited."""
-    plane = f" {list(region.fixed.values())}" if region.fixed else ""
-    with viewer.layers.batched_update():  # or napari collects garbage after every removal
-        for role, layer in (("points", points), ("segments", lines)):
+    plane = f" plane {','.join(map(str, region.fixed.values()))}" if region.fixed else ""
+    new = {"points": points, "segments": lines}
+    origins = {role: (source.unique_id, region.fixed, role) for role in new}
+    old = {role: x for role in new for x in viewer.layers if _is_untouched(x, origins[role])}
+    # napari collects garbage, slowly, after each removal or else once after a batch.
+    with viewer.layers.batched_update() if old else nullcontext():
+        for role, layer in new.items():
             layer.name = f"{source.name}{plane} {role}"
-            _place(viewer, layer, origin=(source.unique_id, region.fixed, role))
+            _records[layer] = _Record(origins[role], "")
+            _place(viewer, layer, old.get(role))
     viewer.layers.selection.active = lines
 
 
@@ -52,13 +58,13 @@ def show_certainty(viewer: ViewerModel, certainty: bool) -> None:
                 _seal(layer)
 
 
-def _place(viewer: ViewerModel, layer: Layer, origin: tuple[Any, ...]) -> None:
-    index = next((i for i, old in enumerate(viewer.layers) if _is_untouched(old, origin)), None)
-    if index is not None:
-        old = viewer.layers.pop(index)
+def _place(viewer: ViewerModel, layer: Layer, old: Layer | None) -> None:
+    index = len(viewer.layers)
+    if old is not None:
         layer.visible, layer.opacity, layer.blending = old.visible, old.opacity, old.blending
-    _records[layer] = _Record(origin, "")
-    viewer.layers.insert(len(viewer.layers) if index is None else index, layer)
+        index = viewer.layers.index(old)
+        del viewer.layers[index]
+    viewer.layers.insert(index, layer)
     _seal(layer)  # only now, since napari may have numbered its name
 
 

@@ -1,5 +1,6 @@
 """Layer data becomes masks. All of it may be slow, and is meant for a worker."""
 
+from functools import reduce
 from itertools import product
 from math import prod
 from typing import Any
@@ -62,13 +63,17 @@ def read_exclusion(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np
 
 def without_colour(pixels: np.ndarray, foreground: Foreground | None) -> np.ndarray:
     """One value a pixel from RGB or RGBA, such that a stroke of any hue stands out."""
-    channels = [pixels[..., channel] for channel in range(3)]
     transparent = pixels[..., 3] == 0 if pixels.shape[-1] == 4 else np.False_
     if transparent.mean() > 0.5:  # strokes on a transparent sheet
         return pixels[..., 3]
-    side = _SIDES[foreground] if foreground else likely_side(sum(c / 3 for c in channels))
-    extreme = np.maximum if side == "above" else np.minimum
-    return np.ma.array(extreme(extreme(channels[0], channels[1]), channels[2]), mask=transparent)
+    channels = [np.asarray(pixels[..., index], np.float32) for index in range(3)]
+    side = _SIDES[foreground] if foreground else likely_side(sum(channels))
+    # Shifted until the background is grey, or white on blue would be lost in the blue channel.
+    background = np.nanmedian(pixels[::3, ::3, ..., :3].reshape(-1, 3), axis=0)
+    tints = (background - background.mean()).tolist()
+    shifted = (channel - tint for channel, tint in zip(channels, tints, strict=True))
+    grey = reduce(np.maximum if side == "above" else np.minimum, shifted)
+    return np.ma.array(grey, mask=transparent)
 
 
 def apply_threshold(
