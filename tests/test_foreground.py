@@ -109,6 +109,22 @@ def test_the_automatic_threshold_finds_a_thin_line_in_noise(line, sign, side, co
     assert mask[~line].mean() < 0.03
 
 
+def test_hot_and_dead_pixels_do_not_set_the_threshold(line):
+    image = 100 + 30 * line + np.random.default_rng(0).normal(size=line.shape)
+    image[0, :3] = 65535, 65535, -1e6
+    assert likely_side(image) == "above"
+    assert_array_equal(find_foreground(image, "above")[1:], line[1:])
+
+
+def test_a_few_stars_do_not_hide_a_faint_streak():
+    image = np.random.default_rng(0).normal(size=(256, 256))
+    image[100] += 8
+    image[:8, :8] = 5000
+    mask = find_foreground(image, "above")
+    assert mask[100].all()
+    assert mask.mean() < 0.03
+
+
 def test_missing_values_stay_missing(line):
     image = np.where(line, 0.0, 9.0)
     image[0] = np.nan

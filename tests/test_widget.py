@@ -206,7 +206,9 @@ def test_a_new_method_gets_its_own_folded_controls(viewer, monkeypatch, line, qt
     assert seen == [(Other(start="random", split=False), 0)]
 
 
-@pytest.mark.parametrize("how", ["cancel", "remove the source", "close the viewer"])
+@pytest.mark.parametrize(
+    "how", ["cancel", "close the dock", "destroy it", "remove the source", "close the viewer"]
+)
 def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch, how):
     started, release, steps_taken = threading.Event(), threading.Event(), []
     real_steps = job_module.detect_steps
@@ -232,6 +234,13 @@ def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch,
     if how == "close the viewer":
         threading.Timer(1, release.set).start()  # closing may wait for the worker
         viewer.close()
+    elif how == "close the dock":
+        viewer.window.remove_dock_widget(widget.native)
+        release.set()
+    elif how == "destroy it":  # what the window's close button does
+        with qtbot.waitSignal(widget.native.destroyed):
+            widget.native.deleteLater()
+        release.set()
     else:
         click(widget.cancel_button) if how == "cancel" else viewer.layers.remove(source)
         assert widget.detect_button.enabled
@@ -239,4 +248,6 @@ def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch,
         release.set()
     wait_for_workers(qtbot)
     assert len(steps_taken) == 1
-    assert list(viewer.layers) == ([source] if how == "cancel" else [])
+    assert list(viewer.layers) == (
+        [] if how in ("remove the source", "close the viewer") else [source]
+    )

@@ -9,6 +9,8 @@ Foreground: TypeAlias = Literal["high", "low"]
 Side: TypeAlias = Literal["above", "below"]
 
 PAPER_SHARE = 0.85  # a higher value that covers more than this is paper, and the lower is ink
+HOT_PIXELS = 1e-5  # shares of an image whose extreme values should not speak for the whole
+SPECKS = 2e-3
 ONE_PEAK = 0.7  # Otsu's split explains 2/pi of the variance of plain noise, and more of two peaks
 
 
@@ -48,15 +50,12 @@ def automatic_threshold(image: ArrayLike, side: Side) -> float:
     """
     from skimage.filters import threshold_otsu  # slow to import, and masks never need it
 
-    values = _known_values(image)
-    if values.size == 0:
-        return 0.0
-    low, high = float(values.min()), float(values.max())
-    if low == high:
-        return low
-    counts, edges = np.histogram(values, np.linspace(low, high, 257))
+    # A few bright stars would otherwise draw the threshold up past a faint streak.
+    sample = _sample(image, tamed=SPECKS)
+    if sample[0] == sample[-1]:
+        return float(sample[0])
+    counts, edges = np.histogram(sample, np.linspace(sample[0], sample[-1], 257))
     otsu = float(threshold_otsu(hist=(counts, edges[1:])))
-    sample = _sample(values)
     above = sample > otsu
     if above.all() or not above.any() or np.corrcoef(sample, above)[0, 1] ** 2 > ONE_PEAK:
         return otsu
@@ -67,8 +66,8 @@ def automatic_threshold(image: ArrayLike, side: Side) -> float:
 
 def likely_side(image: ArrayLike) -> Side:
     """The side on which objects stand out of the background: the histogram's longer tail."""
-    sample = _sample(_known_values(image))
-    return "below" if sample.size and np.mean((sample - sample.mean()) ** 3) < 0 else "above"
+    sample = _sample(image, tamed=HOT_PIXELS)
+    return "below" if np.mean((sample - sample.mean()) ** 3) < 0 else "above"
 
 
 def is_grey(image: ArrayLike) -> bool:
@@ -179,13 +178,12 @@ def _add_excluded(
     return excluded if excluded.any() else None
 
 
-def _known_values(image: ArrayLike) -> np.ndarray:
+def _sample(image: ArrayLike, tamed: float, size: int = 1_000_000) -> np.ndarray:
+    """Enough known values for their statistics, sorted, with a share clipped at each end."""
     values, missing = _split_missing(image)
-    return values if missing is None else values[~missing]
-
-
-def _sample(values: np.ndarray, size: int = 1_000_000) -> np.ndarray:
-    """Enough of the values for their statistics. A stride could fall in step with the lines."""
-    if values.size <= size:
-        return values.astype(float).ravel()
-    return np.asarray(values.flat[np.random.default_rng(0).integers(values.size, size=size)], float)
+    known = values if missing is None else values[~missing]
+    if known.size > size:  # at random, since a stride could fall in step with the lines
+        known = known.flat[np.random.default_rng(0).integers(known.size, size=size)]
+    sample = np.sort(known.astype(float), axis=None) if known.size else np.zeros(1)
+    few = min(max(int(tamed * sample.size), 4), sample.size // 500)
+    return np.asarray(sample.clip(sample[few], sample[-1 - few]))

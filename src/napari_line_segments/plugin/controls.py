@@ -16,7 +16,7 @@ _LARGEST = 2**31 - 1  # that a Qt spin box can hold
 def group(widgets: Iterable[Any], **arguments: Any) -> Container[Any]:
     """Widgets side by side or one under another, with no margin."""
     container: Container[Any] = Container(widgets=list(widgets), **arguments)
-    container.native.setStyleSheet("QLabel { min-width: 7em }")  # lines up all the groups
+    container.native.setStyleSheet("QLabel { min-width: 7.5em }")  # lines up all the groups
     container.margins = (0, 0, 0, 0)
     return container
 

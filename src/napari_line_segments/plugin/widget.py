@@ -160,6 +160,8 @@ class DetectWidget(Container[Any]):
         self.certainty.changed.connect(self._recolour)
         self.detect_button.clicked.connect(self.detect)
         self.cancel_button.clicked.connect(self.cancel)
+        self.native_parent_changed.connect(self.cancel)  # as when its dock is closed
+        self.native.destroyed.connect(lambda: self._stop())  # as when the window is closed
         self._viewer.dims.events.ndisplay.connect(self._on_layer_chosen)
         events = self._viewer.layers.events
         events.inserted.connect(self._on_inserted)
@@ -229,10 +231,13 @@ class DetectWidget(Container[Any]):
     def _recolour(self) -> None:
         show_certainty(self._viewer, self.certainty.value)
 
-    def _set_idle(self, message: str) -> None:
+    def _stop(self) -> None:
         if self._worker is not None:
             self._worker.quit()
         self._job = self._worker = None
+
+    def _set_idle(self, message: str) -> None:
+        self._stop()
         self._set_busy(False, message)
 
     def _set_busy(self, busy: bool, message: str) -> None:
