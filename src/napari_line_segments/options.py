@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
@@ -35,3 +36,11 @@ class Options(BaseModel):
         if self.min_width and self.max_width and self.min_width > self.max_width:
             raise ValueError(f"min_width {self.min_width} exceeds max_width {self.max_width}")
         return self
+
+    def allows(self, lengths: np.ndarray, widths: np.ndarray) -> np.ndarray:
+        """Which segments are within the limits."""
+        wide_enough, thin_enough = (
+            widths >= (self.min_width or 0),
+            widths <= (self.max_width or np.inf),
+        )
+        return (lengths >= (self.min_length or 0)) & wide_enough & thin_enough

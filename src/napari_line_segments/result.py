@@ -1,6 +1,7 @@
 """What every method returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,10 +31,6 @@ class Detection:
         (m,) full widths, in the unit of `spacing`.
     significance
         (m,) -log10 of the number of equally good segments that clutter alone would give.
-    angle_errors
-        (m,) standard errors of direction, in degrees, in the space scaled by `spacing`.
-    position_errors
-        (m,) standard errors across the axis at its middle, in the unit of `spacing`.
     points
         (N, D) array coordinates of the foreground pixels, or the given points in their order.
     memberships
@@ -42,6 +39,8 @@ class Detection:
         (N,) each point's likeliest segment, or -1 for clutter.
     spacing
         (D,) the size of a pixel along each axis.
+    pixel_size
+        The side of the pixels that were fitted, in the unit of `spacing`; 0 for a point set.
     converged
         Whether the fit settled before its iteration limit.
     objective
@@ -53,15 +52,31 @@ class Detection:
     segments: np.ndarray
     widths: np.ndarray
     significance: np.ndarray
-    angle_errors: np.ndarray
-    position_errors: np.ndarray
     points: np.ndarray
     memberships: sparray
     labels: np.ndarray
     spacing: np.ndarray
+    pixel_size: float
     converged: bool
     objective: np.ndarray
     options: Options
+
+    @cached_property
+    def _errors(self) -> tuple[np.ndarray, np.ndarray]:
+        from .measure.errors import standard_errors  # scipy.special is slow to import
+
+        points, segments = self.points * self.spacing, self.segments * self.spacing
+        return standard_errors(points, segments, self.memberships, self.pixel_size)
+
+    @property
+    def angle_errors(self) -> np.ndarray:
+        """(m,) standard errors of direction, in degrees, in the space scaled by `spacing`."""
+        return self._errors[0]
+
+    @property
+    def position_errors(self) -> np.ndarray:
+        """(m,) standard errors across the axis at its middle, in the unit of `spacing`."""
+        return self._errors[1]
 
     def table(self, to_world: ArrayLike | None = None) -> "pd.DataFrame":
         """One row a segment: id, ends, length, width, angle, significance and errors.

@@ -1,0 +1,1 @@
+"""Vectors, axis fits and neighbour search, in two and three dimensions."""

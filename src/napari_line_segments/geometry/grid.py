@@ -1,0 +1,141 @@
+"""Which points are near which segment, without looking at the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels import inner, kernel
+from .vectors import Vector, point, project
+
+
+class Grid(NamedTuple):
+    """Points sorted by cell, so that the points of a row of cells are consecutive.
+
+    Points beyond the grid belong to its outermost cells.
+    """
+
+    points: np.ndarray  # (N, D)
+    starts: np.ndarray  # index of the first point of each cell, then N
+    shape: tuple[int, int, int]
+    origin: Vector
+    cell: Vector
+    slack: Vector  # how far inside its cell's walls every point is known to lie
+
+
+def grid_of(points: np.ndarray) -> tuple[Grid, np.ndarray]:
+    """Index a point set; also gives the order in which the grid holds the points."""
+    sample = points[:: 1 + len(points) // 256]
+    low, high = np.sort(sample, axis=0)[[len(sample) // 50, -1 - len(sample) // 50]]
+    return _sorted_into_cells(points, low, high - low)
+
+
+@kernel
+def _sorted_into_cells(
+    points: np.ndarray, low: np.ndarray, extent: np.ndarray
+) -> tuple[Grid, np.ndarray]:
+    count, dims = points.shape
+    origin, size = point(low.reshape(1, dims), 0), point(extent.reshape(1, dims), 0)
+    side = max(size[0], size[1], size[2], 1e-300)
+    while side > 1e-300 and _cell_count(size, side) < count / 4:
+        side *= 0.8
+    shape = int(size[0] / side) + 1, int(size[1] / side) + 1, int(size[2] / side) + 1
+    starts = np.zeros(shape[0] * shape[1] * shape[2] + 1, np.int32)
+    grid = Grid(np.empty_like(points), starts, shape, origin, (side, side, side), (0.0, 0.0, 0.0))
+    cells, order = np.empty(count, np.int64), np.empty(count, np.int64)
+    for i in range(count):
+        x, y, z = point(points, i)
+        row = _cell(grid, 0, x) * shape[1] + _cell(grid, 1, y)
+        cells[i] = row * shape[2] + _cell(grid, 2, z)
+        starts[cells[i]] += 1
+    for cell in range(1, len(starts)):
+        starts[cell] += starts[cell - 1]
+    for i in range(count - 1, -1, -1):
+        starts[cells[i]] -= 1
+        order[starts[cells[i]]] = i
+        for k in range(dims):
+            grid.points[starts[cells[i]], k] = points[i, k]
+    return grid, order
+
+
+@inner
+def _cell_count(size: Vector, side: float) -> float:
+    return (size[0] // side + 1) * (size[1] // side + 1) * (size[2] // side + 1)
+
+
+@inner
+def _cell(grid: Grid, k: int, x: float) -> int:
+    return int(min(max((x - grid.origin[k]) * (1 / grid.cell[k]), 0.0), grid.shape[k] - 1.0))
+
+
+@inner
+def _cells(
+    grid: Grid, k: int, centre: Vector, axis: Vector, span: tuple[float, float], pad: float
+) -> tuple[int, int]:
+    """First and last cell, along array axis `k`, within `pad` of a span of the line."""
+    a, b = centre[k] + span[0] * axis[k], centre[k] + span[1] * axis[k]
+    pad -= grid.slack[k]
+    return _cell(grid, k, min(a, b) - pad), _cell(grid, k, max(a, b) + pad)
+
+
+@inner
+def _clipped(
+    grid: Grid,
+    k: int,
+    cell: int,
+    centre: Vector,
+    axis: Vector,
+    span: tuple[float, float],
+    pad: float,
+) -> tuple[float, float]:
+    """The part of a span of the line that is within `pad` of one layer of cells."""
+    if abs(axis[k]) < 1e-9:
+        return span
+    wall = grid.origin[k] + cell * grid.cell[k] - centre[k]
+    pad -= grid.slack[k]
+    a = (wall - pad if cell > 0 else -np.inf) * (1 / axis[k])
+    b = (wall + grid.cell[k] + pad if cell < grid.shape[k] - 1 else np.inf) * (1 / axis[k])
+    return max(span[0], min(a, b)), min(span[1], max(a, b))
+
+
+class Nearby(NamedTuple):
+    """Room for the points near one segment."""
+
+    indices: np.ndarray
+    along: np.ndarray
+    across2: np.ndarray  # squared distance from the line
+
+
+@kernel
+def room_for(count: int) -> Nearby:
+    return Nearby(np.empty(count + 1, np.uint32), np.empty(count + 1), np.empty(count + 1))
+
+
+@inner
+def gather(
+    grid: Grid, centre: Vector, axis: Vector, half: float, radius: float, out: Nearby
+) -> int:
+    """List the points of a cylinder of half-length `half`, as many as fit, and count them."""
+    x, y, z = axis
+    pad = (
+        radius * np.sqrt(y * y + z * z),
+        radius * np.sqrt(z * z + x * x),
+        radius * np.sqrt(x * x + y * y),
+    )
+    count, room = 0, len(out.indices) - 1
+    first_plane, last_plane = _cells(grid, 0, centre, axis, (-half, half), pad[0])
+    for plane in range(first_plane, last_plane + 1):
+        in_plane = _clipped(grid, 0, plane, centre, axis, (-half, half), pad[0])
+        first_row, last_row = _cells(grid, 1, centre, axis, in_plane, pad[1])
+        for row in range(first_row, last_row + 1):
+            in_row = _clipped(grid, 1, row, centre, axis, in_plane, pad[1])
+            first, last = _cells(grid, 2, centre, axis, in_row, pad[2])
+            base = (plane * grid.shape[1] + row) * grid.shape[2]
+            for i in range(grid.starts[base + first], grid.starts[base + last + 1]):
+                along, across2 = project(point(grid.points, i), centre, axis)
+                # Writing every point and keeping some is quicker than a branch.
+                k = np.uint64(count)
+                out.indices[k], out.along[k], out.across2[k] = i, along, across2
+                count += (abs(along) <= half) & (across2 <= radius * radius)
+                if count == room:
+                    return count
+    return count

@@ -1,0 +1,59 @@
+"""Vectors as tuples, which stay in registers. A 2-D vector has a leading zero."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from ..kernels import inner
+
+Vector: TypeAlias = tuple[float, float, float]
+
+
+@inner
+def point(points: np.ndarray, i: int) -> Vector:
+    """Row `i` of an (N, 2) or (N, 3) array."""
+    k = np.uint64(i)
+    if points.shape[1] == 2:
+        return 0.0, points[k, 0], points[k, 1]
+    return points[k, 0], points[k, 1], points[k, 2]
+
+
+@inner
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inner
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inner
+def times(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inner
+def moved(a: Vector, direction: Vector, distance: float) -> Vector:
+    x, y, z = direction
+    return a[0] + distance * x, a[1] + distance * y, a[2] + distance * z
+
+
+@inner
+def norm(a: Vector) -> float:
+    return math.sqrt(dot(a, a))
+
+
+@inner
+def unit(a: Vector) -> Vector:
+    return moved((0.0, 0.0, 0.0), a, 1 / norm(a))
+
+
+@inner
+def project(p: Vector, origin: Vector, axis: Vector) -> tuple[float, float]:
+    """Position of `p` along a line, and its squared distance from the line."""
+    offset = minus(p, origin)
+    along = dot(offset, axis)
+    across = moved(offset, axis, -along)
+    return along, dot(across, across)

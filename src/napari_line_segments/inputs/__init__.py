@@ -1,0 +1,1 @@
+"""Masks and point sets, brought to the form in which the methods take them."""

@@ -1,0 +1,35 @@
+"""How hot loops are compiled and cached."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# numba checks only a kernel's own file for changes, not those of the kernels that it calls.
+# It names cache files after the function, so a digest in that name keeps out stale code.
+_SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_DIGEST = sha256(b"".join(text for text in _SOURCES if b"@kernel" in text or b"@inner" in text))
+_TAG = _DIGEST.hexdigest()[:10]
+_FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that may allocate arrays, and keep the machine code on disk."""
+    function.__qualname__ += f"_{_TAG}"
+    return cast(F, numba.njit(cache=True, **_FLAGS)(function))
+
+
+def inner(function: F) -> F:
+    """Compile a function for kernels to call. It may not allocate, and so is spared the
+    reference counting on its arrays, which would cost more than its own work."""
+    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def is_compiled() -> bool:
+    """Whether this version's kernels have been compiled on this machine."""
+    folder = Path(numba.njit(cache=True)(is_compiled).stats.cache_path)
+    return any(folder.parent.glob(f"**/*_{_TAG}-*.nbi"))

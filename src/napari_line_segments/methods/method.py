@@ -1,0 +1,30 @@
+"""What a method is: a set of options that can fit data."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from ..inputs.data import Data
+from ..options import Options
+from ..progress import Steps
+
+
+class Fit(NamedTuple):
+    """A method's answer, in working coordinates; the fields are those of Detection."""
+
+    segments: np.ndarray
+    widths: np.ndarray
+    significance: np.ndarray
+    memberships: csc_array
+    labels: np.ndarray
+    converged: bool = True
+    objective: Sequence[float] = ()
+
+
+class Method(Options):
+    @abstractmethod
+    def fit(self, data: Data, seed: int) -> Steps[Fit]:
+        """Find the segments among three or more points."""

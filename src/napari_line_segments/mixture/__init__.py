@@ -1,0 +1,1 @@
+"""The mixture of segments and clutter: its density, updates and moves."""

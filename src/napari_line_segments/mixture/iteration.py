@@ -1,0 +1,50 @@
+"""One iteration over the mixture, and the objective that it raises."""
+
+import numpy as np
+
+from ..geometry.grid import grid_of
+from ..parallel import POINTS_PER_JOB
+from ..progress import Progress, Steps
+from .moves import merge, split
+from .segment import CHECKED, COST, DELETED, GAIN, MOVING, PEAK, SETTLED, STATE, ends_of
+from .sites import SOLID, Sites
+from .sweep import sweep, update_rows
+
+
+def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> Steps[np.ndarray]:
+    """Update the segments that are still moving, and try moves on those that have settled."""
+    moving = np.flatnonzero(table[:, STATE] <= MOVING)
+    progress = Progress(stage, 1 - len(moving) / max(len(table), 1))
+    yield from sweep(update_rows, sites, table, moving, tolerance, progress)
+    settled = table[:, STATE] == SETTLED
+    solid = table[:, PEAK] * sites.pixel > SOLID
+    table[settled & solid, STATE] = CHECKED
+    rows = np.flatnonzero(settled & ~solid)
+    if len(rows):
+        dims = sites.grid.points.shape[1]
+        ends, order = grid_of(ends_of(table, dims, 0.0).reshape(-1, dims))
+        pieces = [table]
+        for batch in np.array_split(rows, 1 + len(sites.signal) // (4 * POINTS_PER_JOB)):
+            merge(sites, table, batch, ends, order // 2)
+            pieces.append(split(sites, table, batch))
+            yield progress
+        table = np.concatenate(pieces)
+    return table[table[:, STATE] != DELETED]
+
+
+def is_still(table: np.ndarray) -> bool:
+    return bool((table[:, STATE] == CHECKED).all())
+
+
+def wake(sites: Sites, table: np.ndarray) -> None:
+    """Have the segments that lean on their neighbours' fit, the porous ones, updated again."""
+    porous = table[:, PEAK] * sites.pixel <= SOLID
+    if porous.any():
+        table[porous | (table[:, GAIN] < 40), STATE] = MOVING
+
+
+def objective(sites: Sites, table: np.ndarray) -> float:
+    """The log-likelihood ratio of the mixture to clutter alone, less the segments' penalties."""
+    ratio = sites.signal * (1 / sites.clutter - sites.pixel)
+    ratio += 1
+    return float(np.log(ratio, out=ratio).sum() - table[:, COST].sum())

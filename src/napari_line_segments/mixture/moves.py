@@ -1,0 +1,173 @@
+"""Merge and split moves, each taken only if it raises the objective.
+
+They concern point sets and porous segments. Where solid strokes end was judged on the mask
+itself, by their sides, which tell more than their points do.
+"""
+
+import math
+
+import numpy as np
+
+from ..geometry.grid import Grid, gather, room_for
+from ..geometry.moments import Moments, including, no_moments, principal_axis
+from ..geometry.vectors import Vector, dot, minus, moved, point, project
+from ..kernels import inner, kernel
+from .segment import CHECKED, COLUMNS, DELETED, MOVING, SETTLED, STATE, Segment, load, mass_of
+from .sites import Sites, dims_of, gain, penalty, shift, within_bounds
+from .sweep import lay
+from .update import Workspace, fitted, improved, weigh_points, workspace
+
+_LEAST_COSINE = 0.9
+_TRIAL_STEPS = 4
+
+
+@inner
+def end_of(segment: Segment, side: float) -> Vector:
+    return moved(segment.centre, segment.axis, side * segment.half)
+
+
+@inner
+def joined(a: Segment, b: Segment, dims: int) -> Segment:
+    """One segment with the mass, the axis and the extent of two."""
+    sums = no_moments()
+    for segment in (a, b):
+        # Two points so placed have the moments of a uniform segment.
+        for side in (-(3**-0.5), 3**-0.5):
+            sums = including(
+                sums, minus(end_of(segment, side), a.centre), mass_of(segment, dims) / 2
+            )
+    mean, axis, _, spread = principal_axis(sums, a.axis)
+    mean = moved(a.centre, mean, 1.0)
+    low = high = 0.0
+    for end in (end_of(a, -1.0), end_of(a, 1.0), end_of(b, -1.0), end_of(b, 1.0)):
+        along = project(end, mean, axis)[0]
+        low, high = min(low, along), max(high, along)
+    heavier = a if mass_of(a, dims) > mass_of(b, dims) else b
+    width = math.sqrt(heavier.width**2 + 8 * spread)
+    sigma = math.sqrt(heavier.sigma**2 + 2 * spread)
+    shape = Segment(moved(mean, axis, (low + high) / 2), axis, (high - low) / 2, width, sigma, 1.0)
+    return Segment(*shape[:5], sums.weight / mass_of(shape, dims))
+
+
+@inner
+def _try_merge(sites: Sites, row_a: np.ndarray, row_b: np.ndarray, work: Workspace) -> bool:
+    a, b = load(row_a), load(row_b)
+    joint = joined(a, b, dims_of(sites))
+    gap = 2 * (joint.half - a.half - b.half)
+    if 0 <= sites.max_gap < gap or joint.width > 2.5 * max(a.width, b.width):
+        return False
+    apart = gain(shift(sites, a, -1, 0.0, work.near)) + gain(shift(sites, b, -1, 0.0, work.near))
+    if 0 < gap <= sites.max_gap:  # the user says that such a gap is no evidence
+        apart -= mass_of(joint, dims_of(sites)) * math.log(joint.half / (a.half + b.half))
+    joint, together = improved(sites, within_bounds(sites, joint), _TRIAL_STEPS, work)
+    if gain(together) <= apart:
+        lay(sites, row_a, a, work)
+        lay(sites, row_b, b, work)
+        return False
+    lay(sites, row_a, joint, work)
+    row_a[STATE], row_b[STATE] = MOVING, DELETED
+    return True
+
+
+@kernel
+def merge(
+    sites: Sites, table: np.ndarray, rows: np.ndarray, ends: Grid, owners: np.ndarray
+) -> None:
+    """Try each of the rows with the segments that have an end near its line."""
+    work, near, tried = workspace(sites), room_for(len(owners)), np.full(len(table), -1)
+    for j in rows:
+        if table[j, STATE] == DELETED:
+            continue
+        a, tried[j] = load(table[j]), j
+        reach = 2 * a.half + max(sites.max_gap, 0.0)
+        for i in range(gather(ends, a.centre, a.axis, reach, 2 * a.width, near)):
+            k = owners[near.indices[i]]
+            aligned = abs(dot(a.axis, load(table[k]).axis)) > _LEAST_COSINE
+            if aligned and tried[k] != j and table[k, STATE] != DELETED:
+                tried[k] = j
+                _try_merge(sites, table[j], table[k], work)
+
+
+@inner
+def _spread_cost(sites: Sites, sums: Moments, length: float, axis: Vector) -> float:
+    """Minus the log-likelihood of points with these moments as one segment, but for constants."""
+    floor, across = sites.least_sigma, dims_of(sites) - 1
+    variance = principal_axis(sums, axis)[3] * sums.weight / (sums.weight - 2) / across
+    volume = (length + floor) * (variance + floor**2) ** (across / 2)
+    return sums.weight * math.log(volume / sums.weight)
+
+
+@inner
+def _best_cut(
+    sites: Sites, segment: Segment, members: np.ndarray, work: Workspace
+) -> tuple[float, Segment, Segment]:
+    """The most promising cut between members that are sorted along the segment: what it would
+    gain, and the two pieces. A gap longer than the user allows gains without bound."""
+    along, points = work.near.along, sites.grid.points
+    centre, axis, after, before = segment.centre, segment.axis, no_moments(), no_moments()
+    for k in members:
+        after = including(
+            after, minus(point(points, work.near.indices[k]), centre), work.weights[k]
+        )
+    first, last = along[members[0]], along[members[-1]]
+    whole = _spread_cost(sites, after, last - first, axis)
+    best, cut, pieces = 0.0, (0.0, 0.0), (before, after)
+    usual_gap, every = (last - first) / len(members), 1 + len(members) // 24
+    for rank in range(len(members) - 1):
+        k = members[rank]
+        offset, weight = minus(point(points, work.near.indices[k]), centre), work.weights[k]
+        before, after = including(before, offset, weight), including(after, offset, -weight)
+        low, high = along[k], along[members[rank + 1]]
+        gap = high - low - 4 * sites.least_sigma * (sites.pixel > 0)
+        if min(before.weight, after.weight) < 3 or (rank % every and gap < 3 * usual_gap):
+            continue
+        if gap <= sites.max_gap:
+            low = high = (low + high) / 2
+        gained = whole - _spread_cost(sites, before, low - first, axis)
+        gained -= _spread_cost(sites, after, last - high, axis)
+        if 0 <= sites.max_gap < gap:
+            gained = np.inf
+        if gained > best:
+            best, cut, pieces = gained, (low, high), (before, after)
+    if best == 0:
+        return best, segment, segment
+    head = moved(centre, axis, first), moved(centre, axis, cut[0])
+    tail = moved(centre, axis, cut[1]), moved(centre, axis, last)
+    return (
+        best,
+        fitted(sites, pieces[0], centre, head, segment),
+        fitted(sites, pieces[1], centre, tail, segment),
+    )
+
+
+@kernel
+def split(sites: Sites, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Try to cut each of the rows at a gap or a bend. Gives the rows of the second pieces."""
+    work, pieces, count = workspace(sites), np.zeros((len(rows), COLUMNS)), 0
+    for j in rows:
+        row, segment = table[j], load(table[j])
+        if row[STATE] != SETTLED:
+            continue
+        row[STATE] = CHECKED
+        whole = shift(sites, segment, -1, 0.0, work.near)
+        weigh_points(sites, segment, whole.near, segment.half, work)
+        members = np.flatnonzero(work.weights[: whole.near] > 0.3)
+        members = members[np.argsort(work.near.along[members])]
+        promise, a, b = 0.0, segment, segment
+        if len(members) >= 6:
+            promise, a, b = _best_cut(sites, segment, members, work)
+        if promise > 0.7 * penalty(sites, segment):
+            steps = 0 if promise == np.inf else _TRIAL_STEPS
+            shift(sites, b, 1, 0.0, work.near)
+            a = improved(sites, a, steps, work)[0]
+            shift(sites, b, -1, 0.0, work.near)
+            first = lay(sites, row, a, work)
+            b, second = improved(sites, b, steps, work)
+            if promise == np.inf or gain(first) + gain(second) > gain(whole):
+                lay(sites, pieces[count], b, work)
+                row[STATE] = pieces[count, STATE] = MOVING
+                count += 1
+                continue
+            shift(sites, a, -1, 0.0, work.near)
+        lay(sites, row, segment, work)
+    return pieces[:count]

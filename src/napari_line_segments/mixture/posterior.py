@@ -1,0 +1,56 @@
+"""What the fitted mixture says of each point and each segment."""
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from ..geometry.grid import room_for
+from ..kernels import kernel
+from ..parallel import POINTS_PER_JOB, each, spans
+from .segment import NEAR, core_of, load, profile
+from .sites import Sites, dims_of, gather_near
+
+
+def memberships(sites: Sites, table: np.ndarray) -> tuple[csc_array, np.ndarray]:
+    """The posterior of each segment at each point, and each point's likeliest segment or -1."""
+    starts = np.zeros(len(table) + 1, np.int32)
+    np.cumsum(table[:, NEAR], out=starts[1:], dtype=np.int32)
+    indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+    jobs = spans(len(table), min(1 + len(sites.signal) // POINTS_PER_JOB, 16))
+    each(lambda job: _intensities(sites, table, *job, starts, indices, values), jobs)
+    labels = _normalise(sites.clutter, starts, indices, values)
+    return csc_array((values, indices, starts), (len(labels), len(table))), labels
+
+
+@kernel
+def _intensities(
+    sites: Sites,
+    table: np.ndarray,
+    first: int,
+    stop: int,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    near = room_for(len(sites.signal))
+    for j in range(first, stop):
+        segment = load(table[j])
+        core = core_of(segment, dims_of(sites))
+        for k in range(gather_near(sites, segment, 0.0, near)):
+            indices[starts[j] + k] = near.indices[k]
+            values[starts[j] + k] = segment.peak * profile(core, near.along[k], near.across2[k])
+
+
+@kernel
+def _normalise(
+    clutter: np.ndarray, starts: np.ndarray, indices: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    total, best, labels = clutter.copy(), clutter.copy(), np.full(len(clutter), -1)
+    for j in range(len(starts) - 1):
+        for k in range(starts[j], starts[j + 1]):
+            i = np.uint32(indices[k])
+            total[i] += values[k]
+            if values[k] > best[i]:
+                best[i], labels[i] = values[k], j
+    for k in range(len(values)):
+        values[k] /= total[np.uint32(indices[k])]
+    return labels

@@ -1,0 +1,110 @@
+"""Passes over the segments of a table: laying them, updating them, deleting the weak."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..kernels import inner, kernel
+from ..parallel import POINTS_PER_JOB, each
+from ..progress import Progress, Steps
+from .segment import (
+    AXIS,
+    CENTRE,
+    COST,
+    DELETED,
+    GAIN,
+    HALF,
+    MOVING,
+    NEAR,
+    NEW,
+    REACH,
+    SETTLED,
+    SIGMA,
+    STATE,
+    WIDTH,
+    Segment,
+    load,
+    store,
+)
+from .sites import Sites, Worth, clumping, gain, is_solid, shift, within_bounds
+from .update import Workspace, end_zone, movement, updated, workspace
+
+
+@inner
+def lay(sites: Sites, row: np.ndarray, segment: Segment, work: Workspace) -> Worth:
+    """Lay a segment on the points and keep it in a row of the table."""
+    worth = shift(sites, segment, 1, 0.0, work.near)
+    store(row, segment)
+    row[COST], row[NEAR] = worth.cost, worth.near
+    row[GAIN] = gain(worth) / clumping(sites, segment)
+    return worth
+
+
+@kernel
+def lay_rows(sites: Sites, table: np.ndarray, rows: np.ndarray, tolerance: float) -> None:
+    work = workspace(sites)
+    for j in rows:
+        lay(sites, table[j], within_bounds(sites, load(table[j])), work)
+
+
+@kernel
+def update_rows(sites: Sites, table: np.ndarray, rows: np.ndarray, tolerance: float) -> None:
+    """One EM step for each row. A step that lowers the objective is undone, except a seed's
+    first, and a segment that is not worth its penalty is deleted."""
+    work = workspace(sites)
+    for j in rows:
+        row, old = table[j], load(table[j])
+        zone = end_zone(sites, old)
+        before = shift(sites, old, -1, zone, work.near)
+        new = updated(sites, old, before.near, zone, work)
+        after = lay(sites, row, new, work)
+        if gain(after) <= gain(before) and row[STATE] != NEW:
+            shift(sites, new, -1, 0.0, work.near)
+            new, after = old, lay(sites, row, old, work)
+        slack = 10.0 if is_solid(sites, new) else 1.0
+        row[STATE] = MOVING if movement(old, new) > slack * tolerance else SETTLED
+        if gain(after) <= 0:
+            shift(sites, new, -1, 0.0, work.near)
+            row[STATE] = DELETED
+
+
+def sweep(
+    step: Callable[[Sites, np.ndarray, np.ndarray, float], None],
+    sites: Sites,
+    table: np.ndarray,
+    rows: np.ndarray,
+    tolerance: float,
+    progress: Progress,
+) -> Steps[None]:
+    """Apply a kernel to the rows; those that cannot touch each other run on separate threads."""
+    for groups in _rounds(sites, table, rows):
+        each(lambda group: step(sites, table, group, tolerance), groups)
+        yield progress
+
+
+def _rounds(sites: Sites, table: np.ndarray, rows: np.ndarray) -> list[list[np.ndarray]]:
+    """Segments wholly inside a slab of the data form a group, for two staggered sets of slabs."""
+    slabs = min(len(sites.signal) // POINTS_PER_JOB, 4)
+    if slabs < 2 or len(rows) < 16:
+        return [[rows]]
+    k = 3 - sites.grid.points.shape[1]
+    part = table[rows]
+    middle = part[:, CENTRE][:, k]
+    # Enough for whatever one update can make of a segment.
+    extent = 2 * part[:, HALF] * np.abs(part[:, AXIS][:, k])
+    extent += 3 * (part[:, WIDTH] + 2 * REACH * part[:, SIGMA] + 4 * sites.least_sigma)
+    walls = np.quantile(middle, np.arange(1, 2 * slabs) / (2 * slabs))
+    left, rounds = np.ones(len(rows), bool), []
+    for cuts in (walls[1::2], walls[::2]):
+        slab = np.searchsorted(cuts, middle - extent)
+        inside = left & (slab == np.searchsorted(cuts, middle + extent))
+        rounds.append([rows[inside & (slab == s)] for s in range(len(cuts) + 1)])
+        left &= ~inside
+    rounds.append([rows[left]])
+    return [batch for groups in rounds for batch in _in_batches(groups, len(sites.signal))]
+
+
+def _in_batches(groups: list[np.ndarray], points: int) -> list[list[np.ndarray]]:
+    """Cut a round into batches short enough that a run can be stopped between them."""
+    count = 1 + points // (60 * POINTS_PER_JOB)
+    return [list(batch) for batch in zip(*(np.array_split(g, count) for g in groups), strict=True)]

@@ -1,0 +1,148 @@
+"""Candidate strokes, grown from runs of foreground on a sparse set of scan lines."""
+
+import math
+
+import numpy as np
+
+from ..geometry.grid import Grid
+from ..geometry.raster import (
+    COVERED,
+    ON,
+    RETRIED,
+    TRIED,
+    Pixel,
+    Raster,
+    lane_through,
+    pixel_of,
+    run_through,
+)
+from ..kernels import inner, kernel
+from .stroke import (
+    FIELDS,
+    Band,
+    Stroke,
+    length_of,
+    minor_axes,
+    store_stroke,
+    sweep,
+    width_of,
+)
+from .walk import RESIDUALS, grown
+
+_SCAN_EVERY = 3
+_LEAST_EVIDENCE = 14.0  # nats; laxer than the mixture's test, which has the last word
+
+
+@kernel
+def walk_log(raster: Raster) -> np.ndarray:
+    return np.empty((2 * max(raster.shape) + 4, RESIDUALS + 4))
+
+
+@inner
+def _run(raster: Raster, index: int, axis: int, at: int, limit: int) -> tuple[int, int]:
+    return run_through(raster.cells, lane_through(raster, index, axis, at), at, limit)
+
+
+@inner
+def _section(
+    raster: Raster, pixel: Pixel, index: int, axis: int, stop: int, retrying: bool
+) -> Stroke:
+    """The run along `axis` from a pixel, as a cross-section. Score 0 if it cannot be a new one."""
+    flat = Band(0.0, 0.0, 0.5)
+    nothing = Stroke(0, 0, 0, (flat, flat), 0.0, 0.0)
+    first, last = _run(raster, index, axis, pixel[axis], raster.shape[axis])
+    index += ((first + last) // 2 - first) * raster.strides[axis]
+    # The run's middle may lie in the next slab, whose marks are another thread's.
+    marks = (
+        raster.cells[index] & (TRIED | COVERED | (RETRIED if index < stop else 0))
+        if retrying or index < stop
+        else 0
+    )
+    if marks != (TRIED if retrying else 0):
+        return nothing
+    chord = (last - first + 1) * raster.spacing[axis]
+    major, third = 3 - axis, 0
+    limit = int(chord * (1 if raster.dims == 2 else 3)) + 1
+    along, across = _run(raster, index, major, pixel[major], limit), (0, 0)
+    if raster.dims == 3:
+        across = _run(raster, index, third, pixel[third], limit)
+        longer = (across[1] - across[0] + 1) * raster.spacing[0]
+        if longer > (along[1] - along[0] + 1) * raster.spacing[major]:
+            major, third, along, across = third, major, across, along
+    if (along[1] - along[0] + 1) * raster.spacing[major] < 0.8 * chord:
+        return nothing
+    if minor_axes(major)[0] != axis:
+        return nothing
+    u = Band((first + last) / 2, 0.0, (last - first + 1) / 2)
+    v = Band((across[0] + across[1]) / 2, 0.0, (across[1] - across[0] + 1) / 2)
+    return Stroke(major, pixel[major], pixel[major], (u, v), 0.0, 1.0)
+
+
+@inner
+def has_neighbour(raster: Raster, index: int) -> bool:
+    """A quick way past lone specks. It may look round the image's edge, which does no harm."""
+    planes, found = raster.dims - 2, 0
+    for plane in range(-planes, planes + 1):
+        for row in range(-1, 2):
+            middle = index + plane * raster.strides[0] + row * raster.strides[1]
+            if 0 < middle < len(raster.cells) - 1:
+                for i in range(middle - 1, middle + 2):
+                    found += raster.cells[np.uint64(i)] & ON
+            elif middle == index:
+                return True
+    return found > 1
+
+
+@inner
+def stands_out(raster: Raster, stroke: Stroke, speckle: float) -> bool:
+    """Whether a stroke is long for its width, and fuller than speckle would make it."""
+    if length_of(raster, stroke) < max(width_of(raster, stroke), 4.0):
+        return False
+    every = 1 + (stroke.last - stroke.first) // 16
+    on, known = sweep(raster, stroke, 0.0, every, 0, (0, 0))
+    if on <= max(speckle, 0.65) * known:
+        return False
+    fill = min(on / known, 0.999)
+    divergence = fill * math.log(fill / speckle) + (1 - fill) * math.log((1 - fill) / (1 - speckle))
+    return every * known * divergence > 20.0
+
+
+@kernel
+def find_candidates(
+    raster: Raster,
+    grid: Grid,
+    slab: tuple[int, int],
+    part: tuple[int, int],
+    speckle: float,
+    max_gap: float,
+    retrying: bool,
+) -> np.ndarray:
+    """Strokes from the runs that start at a part of a slab of the points, as rows.
+
+    A stroke marks its axis as tried, but only within the slab, so that
+    threads do not steer each other. When `retrying`, the tried runs are the ones to start from.
+    """
+    log, found, count = walk_log(raster), np.empty(((part[1] - part[0]) // 3 + 1, FIELDS)), 0
+    territory = pixel_of(raster, grid, slab[0])[1], pixel_of(raster, grid, slab[1] - 1)[1] + 1
+    for i in range(slab[0] + part[0], slab[0] + part[1]):
+        pixel, index = pixel_of(raster, grid, i)
+        for axis in (1, 2):
+            if (pixel[0] + pixel[3 - axis]) % _SCAN_EVERY:
+                continue
+            if pixel[axis] and raster.cells[index - raster.strides[axis]] & ON:
+                continue
+            if raster.cells[index] & (TRIED | COVERED) == TRIED and not retrying:
+                continue
+            if not has_neighbour(raster, index):
+                continue
+            stroke = _section(raster, pixel, index, axis, territory[1], retrying)
+            if stroke.score > 0:
+                stroke = grown(raster, stroke, max_gap, log)
+            if stroke.score > 0:
+                good = stands_out(raster, stroke, speckle)
+                core = 1.0 - 0.7 * stroke.bands[0].half
+                sweep(raster, stroke, core, 1, RETRIED if retrying else TRIED, territory)
+                if good and count < len(found):
+                    store_stroke(found[count], stroke)
+                    count += 1
+    return found[:count].copy()

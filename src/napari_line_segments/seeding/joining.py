@@ -1,0 +1,74 @@
+"""Joining the pieces of a stroke too lumpy or wobbly to be walked in one go."""
+
+import numpy as np
+
+from ..geometry.grid import Grid, Nearby, gather, grid_of, room_for
+from ..geometry.vectors import dot, moved, project
+from ..kernels import inner, kernel
+from ..mixture.moves import end_of, joined
+from ..mixture.segment import DELETED, STATE, Segment, cross_section, ends_of, load, store
+
+
+def join_pieces(grid: Grid, table: np.ndarray, pixel: float) -> np.ndarray:
+    if len(table) < 2:
+        return table
+    dims = grid.points.shape[1]
+    ends, order = grid_of(ends_of(table, dims, 0.0).reshape(-1, dims))
+    _join(grid, table, pixel, ends, order // 2)
+    return table[table[:, STATE] != DELETED]  # type: ignore[no-any-return]
+
+
+@kernel
+def _join(grid: Grid, table: np.ndarray, pixel: float, ends: Grid, owners: np.ndarray) -> None:
+    near_ends, near = room_for(len(owners)), room_for(len(grid.points))
+    dims, successor = grid.points.shape[1], np.arange(len(table))
+    for j in range(len(table)):
+        growing = table[j, STATE] != DELETED
+        while growing:
+            a, growing = load(table[j]), False
+            count = gather(ends, a.centre, a.axis, a.half + a.width + 2, a.width + 1, near_ends)
+            for i in range(count):
+                k = owners[near_ends.indices[i]]
+                while successor[k] != k:
+                    k = successor[k]
+                b = load(table[k])
+                if k == j or abs(dot(a.axis, b.axis)) < 0.94:
+                    continue
+                joint = joined(a, b, dims)
+                if _runs_straight(a, b, joint) and _has_no_neck(grid, a, b, joint, pixel, near):
+                    store(table[j], Segment(*joint[:5], min(a.peak, b.peak)))
+                    table[k, STATE], successor[k], growing = DELETED, j, True
+                    break
+
+
+@inner
+def _runs_straight(a: Segment, b: Segment, joint: Segment) -> bool:
+    """Whether two pieces are of a width, and stray from one axis by little for their length."""
+    thick, thin = max(a.width, b.width), min(a.width, b.width)
+    allowed = min(0.5 * thick + 0.5, 0.05 * joint.half)
+    for end in (end_of(a, -1.0), end_of(a, 1.0), end_of(b, -1.0), end_of(b, 1.0)):
+        if project(end, joint.centre, joint.axis)[1] > allowed**2:
+            return False
+    return thick < 2.2 * thin
+
+
+@inner
+def _has_no_neck(
+    grid: Grid, a: Segment, b: Segment, joint: Segment, pixel: float, near: Nearby
+) -> bool:
+    """Whether the foreground keeps its girth where two pieces meet, as two objects would not."""
+    dims, width = grid.points.shape[1], min(a.width, b.width)
+    middle_a = project(a.centre, joint.centre, joint.axis)[0]
+    middle_b = project(b.centre, joint.centre, joint.axis)[0]
+    low, high = max(middle_a - a.half, middle_b - b.half), min(middle_a + a.half, middle_b + b.half)
+    if high - low > 1.6 * min(a.half, b.half):  # one lies along the other
+        return True
+    slab = max(1.5 * pixel ** (1 / dims), width / 5)
+    least = 0.7 * slab * cross_section(width, dims) * min(a.peak, b.peak)
+    along = min(low, high) - width / 2
+    while along < max(low, high) + width / 2:
+        centre = moved(joint.centre, joint.axis, along)
+        if gather(grid, centre, joint.axis, slab / 2, 0.6 * joint.width + slab / 2, near) < least:
+            return False
+        along += slab / 2
+    return True
