@@ -14,7 +14,7 @@ MEASURES = ["length", "width", "angle", "significance", "angle_error", "position
 
 
 def made(segments, spacing=None, samples=41):
-    """A result with segments of width 2 and errors of 1, and points strung along them."""
+    """A result with segments of width 2, and points strung along them."""
     segments = np.asarray(segments, float)
     count, _, ndim = segments.shape
     points = np.linspace(segments[:, 0], segments[:, 1], samples, axis=1).reshape(-1, ndim)
@@ -23,8 +23,8 @@ def made(segments, spacing=None, samples=41):
         (np.ones(len(labels)), (np.arange(len(labels)), labels)), (len(labels), count)
     )
     spacing = np.array(spacing or [1.0] * ndim)
-    fit = (points, memberships, labels, spacing, True, np.zeros(1), Options())
-    return Detection(segments, 2 * ones, 5 * ones, ones, ones, *fit)
+    fit = (points, memberships, labels, spacing, 1.0, True, np.zeros(1), Options())
+    return Detection(segments, 2 * ones, 5 * ones, *fit)
 
 
 @pytest.mark.parametrize(
@@ -49,16 +49,20 @@ def test_a_volume_has_planes_and_elevation():
 
 
 def test_a_stretch_across_widens_and_a_stretch_along_lengthens():
-    table = made([[(0, 0), (0, 10)], [(0, 0), (10, 0)]]).table([[3, 0, 7], [0, 1, 0], [0, 0, 1]])
-    assert_allclose(table[MEASURES], [[10, 6, 0, 5, 3, 3], [30, 2, 90, 5, 1 / 3, 1]])
+    result = made([[(0, 0), (0, 10)], [(0, 0), (10, 0)]])
+    table = result.table([[3, 0, 7], [0, 1, 0], [0, 0, 1]])
+    assert_allclose(table[MEASURES[:4]], [[10, 6, 0, 5], [30, 2, 90, 5]])
+    assert_allclose(table.angle_error / result.angle_errors, [3, 1 / 3])
+    assert_allclose(table.position_error / result.position_errors, [3, 1])
     assert_allclose(table.row1, [7, 37])
 
 
 def test_spacing_is_not_applied_twice():
     result = made([[(0, 0), (0, 10)]], spacing=[4, 2])
     quarter_turn = [[0, -2, 0], [4, 0, 0], [0, 0, 1]]
-    assert_allclose(result.table()[MEASURES], [[20, 2, 0, 5, 1, 1]])
-    assert_allclose(result.table(quarter_turn)[MEASURES], [[20, 2, 90, 5, 1, 1]])
+    errors = [*result.angle_errors, *result.position_errors]
+    assert_allclose(result.table()[MEASURES], [[20, 2, 0, 5, *errors]])
+    assert_allclose(result.table(quarter_turn)[MEASURES], [[20, 2, 90, 5, *errors]])
 
 
 def test_a_wrong_affine_is_named():
