@@ -110,7 +110,8 @@ def _detect(
     else:
         fit = yield from options.fit(data, seed)
     vectors, to_user = fit.segments[:, 1] - fit.segments[:, 0], placed.scale * spacing
-    widths = fit.widths * stretches(vectors, np.diag(to_user))[1]
+    square = to_user.min() == to_user.max()
+    widths = fit.widths * (to_user[0] if square else stretches(vectors, np.diag(to_user))[1])
     kept = options.allows(np.linalg.norm(vectors * to_user, axis=1), widths)
     memberships, labels = fit.memberships, fit.labels
     if not kept.all():
@@ -130,4 +131,5 @@ def _detect(
         converged=fit.converged,
         objective=np.array(fit.objective),
         options=options,
+        history=tuple(placed.origin + placed.scale * segments for segments in fit.history),
     )

@@ -12,9 +12,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 # numba checks only a kernel's own file for changes, not those of the kernels that it calls.
 # It names cache files after the function, so a digest in that name keeps out stale code.
 _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-_DIGEST = sha256(b"".join(text for text in _SOURCES if b"@kernel" in text or b"@inner" in text))
+_DIGEST = sha256(b"".join(text for text in _SOURCES if b"@kernel" in text or b"@in" in text))
 _TAG = _DIGEST.hexdigest()[:10]
-_FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_FLAGS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "fastmath": {"contract", "arcp", "reassoc", "nsz"},
+}
 
 
 def kernel(function: F) -> F:
@@ -27,6 +32,13 @@ def inner(function: F) -> F:
     """Compile a function for kernels to call. It may not allocate, and so is spared the
     reference counting on its arrays, which would cost more than its own work."""
     return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def inline(function: F) -> F:
+    """As `inner`, for a function so small and busy that it is compiled into its callers."""
+    return cast(
+        F, numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
+    )
 
 
 def is_compiled() -> bool:

@@ -47,6 +47,8 @@ class Detection:
         The objective's value after each iteration.
     options
         The method and its settings.
+    history
+        With `record_iterations`, the segments after each iteration, before any limits apply.
     """
 
     segments: np.ndarray
@@ -60,6 +62,7 @@ class Detection:
     converged: bool
     objective: np.ndarray
     options: Options
+    history: tuple[np.ndarray, ...] = ()
 
     @cached_property
     def _errors(self) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import inner, kernel
+from ..kernels import inline, inner, kernel
 from .vectors import Vector, point, project
 
 
@@ -62,12 +62,12 @@ def _cell_count(size: Vector, side: float) -> float:
     return (size[0] // side + 1) * (size[1] // side + 1) * (size[2] // side + 1)
 
 
-@inner
+@inline
 def _cell(grid: Grid, k: int, x: float) -> int:
     return int(min(max((x - grid.origin[k]) * (1 / grid.cell[k]), 0.0), grid.shape[k] - 1.0))
 
 
-@inner
+@inline
 def _cells(
     grid: Grid, k: int, centre: Vector, axis: Vector, span: tuple[float, float], pad: float
 ) -> tuple[int, int]:
@@ -77,7 +77,7 @@ def _cells(
     return _cell(grid, k, min(a, b) - pad), _cell(grid, k, max(a, b) + pad)
 
 
-@inner
+@inline
 def _clipped(
     grid: Grid,
     k: int,
@@ -103,11 +103,17 @@ class Nearby(NamedTuple):
     indices: np.ndarray
     along: np.ndarray
     across2: np.ndarray  # squared distance from the line
+    values: np.ndarray  # for the caller to fill
 
 
 @kernel
 def room_for(count: int) -> Nearby:
-    return Nearby(np.empty(count + 1, np.uint32), np.empty(count + 1), np.empty(count + 1))
+    return Nearby(
+        np.empty(count + 1, np.uint32),
+        np.empty(count + 1),
+        np.empty(count + 1),
+        np.empty(count + 1),
+    )
 
 
 @inner

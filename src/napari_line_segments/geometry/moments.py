@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..kernels import inner
+from ..kernels import inline, inner
 from .vectors import Vector, dot, minus, moved, times, unit
 
 
@@ -21,7 +21,7 @@ def no_moments() -> Moments:
     return Moments(0.0, zero, zero, zero)
 
 
-@inner
+@inline
 def including(sums: Moments, offset: Vector, weight: float) -> Moments:
     """The sums with one more point; a negative weight takes it out."""
     x, y, z = offset
@@ -52,6 +52,6 @@ def principal_axis(sums: Moments, guess: Vector) -> tuple[Vector, Vector, float,
             break
         previous, axis = axis, unit(image)
         change = minus(axis, previous)
-        if dot(change, change) < 1e-16:
+        if dot(change, change) < 1e-13:
             break
     return mean, axis, along, max(xx + yy + zz - along, 0.0)

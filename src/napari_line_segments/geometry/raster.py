@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import inner, kernel
+from ..kernels import inline, kernel
 from ..parallel import each, spans
 from .grid import Grid
 from .vectors import Vector, point
@@ -94,7 +94,7 @@ class Lane(NamedTuple):
     size: int
 
 
-@inner
+@inline
 def flags(cells: np.ndarray, lane: Lane, i: int) -> int:
     """The flags of pixel `i` of a lane; beyond the image lies background."""
     if np.uint64(i) < np.uint64(lane.size):
@@ -102,7 +102,7 @@ def flags(cells: np.ndarray, lane: Lane, i: int) -> int:
     return 0
 
 
-@inner
+@inline
 def run_through(cells: np.ndarray, lane: Lane, i: int, limit: int) -> tuple[int, int]:
     """First and last pixel of the run of foreground through `i`, up to `limit` each way."""
     first = last = i
@@ -113,12 +113,12 @@ def run_through(cells: np.ndarray, lane: Lane, i: int, limit: int) -> tuple[int,
     return first, last
 
 
-@inner
+@inline
 def nearest(x: float) -> int:
     return int(np.floor(x + 0.5))
 
 
-@inner
+@inline
 def pixel_of(raster: Raster, grid: Grid, i: int) -> tuple[Pixel, int]:
     """The position in the raster of foreground point `i`, and its flat index."""
     x, y, z = point(grid.points, i)
@@ -127,7 +127,7 @@ def pixel_of(raster: Raster, grid: Grid, i: int) -> tuple[Pixel, int]:
     return pixel, pixel[0] * raster.strides[0] + pixel[1] * raster.strides[1] + pixel[2]
 
 
-@inner
+@inline
 def lane_through(raster: Raster, index: int, axis: int, at: int) -> Lane:
     """The lane along `axis` through the pixel with this flat index and position on that axis."""
     return Lane(index - at * raster.strides[axis], raster.strides[axis], raster.shape[axis])

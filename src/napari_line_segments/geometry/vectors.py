@@ -5,12 +5,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..kernels import inner
+from ..kernels import inline
 
 Vector: TypeAlias = tuple[float, float, float]
 
 
-@inner
+@inline
 def point(points: np.ndarray, i: int) -> Vector:
     """Row `i` of an (N, 2) or (N, 3) array."""
     k = np.uint64(i)
@@ -19,38 +19,38 @@ def point(points: np.ndarray, i: int) -> Vector:
     return points[k, 0], points[k, 1], points[k, 2]
 
 
-@inner
+@inline
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@inner
+@inline
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@inner
+@inline
 def times(a: Vector, b: Vector) -> Vector:
     return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
-@inner
+@inline
 def moved(a: Vector, direction: Vector, distance: float) -> Vector:
     x, y, z = direction
     return a[0] + distance * x, a[1] + distance * y, a[2] + distance * z
 
 
-@inner
+@inline
 def norm(a: Vector) -> float:
     return math.sqrt(dot(a, a))
 
 
-@inner
+@inline
 def unit(a: Vector) -> Vector:
     return moved((0.0, 0.0, 0.0), a, 1 / norm(a))
 
 
-@inner
+@inline
 def project(p: Vector, origin: Vector, axis: Vector) -> tuple[float, float]:
     """Position of `p` along a line, and its squared distance from the line."""
     offset = minus(p, origin)

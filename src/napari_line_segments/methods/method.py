@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 from scipy.sparse import csc_array
 
 from ..inputs.data import Data
@@ -22,9 +23,16 @@ class Fit(NamedTuple):
     labels: np.ndarray
     converged: bool = True
     objective: Sequence[float] = ()
+    history: Sequence[np.ndarray] = ()
 
 
 class Method(Options):
+    record_iterations: bool = Field(
+        default=False,
+        title="Record iterations",
+        description="Keep the segments of every iteration, to step through and see the fit at work.",
+    )
+
     @abstractmethod
     def fit(self, data: Data, seed: int) -> Steps[Fit]:
         """Find the segments among three or more points."""

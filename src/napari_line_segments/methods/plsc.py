@@ -37,23 +37,28 @@ class Plsc(Method):
 
     def fit(self, data: Data, seed: int) -> Steps[Fit]:
         sites, table = yield from seeds(data, data.working(self.max_gap), self.false_alarms, seed)
+        dims, sampled = data.grid.points.shape[1], data.raster is None
+        inset = SKIRT if sampled else 0.0  # sampled points scatter past the ends too
         values: list[float] = []
+        history = []
         for second_look in (False, True):
             if second_look:
-                wake(sites, table)
+                wake(table)
             while not is_still(table) and len(values) < self.max_iterations:
                 table = yield from iterate(sites, table, self.tolerance, "Fitting")
                 values.append(objective(sites, table))
+                if self.record_iterations:
+                    history.append(ends_of(table, dims, inset))
         converged = is_still(table)
         # A blob keeps its points from other segments while they are fitted, but is not reported.
         table = table[2 * table[:, HALF] >= LEAST_ELONGATION * table[:, WIDTH]]
         table = table[np.argsort(-table[:, GAIN], kind="stable")]
-        sampled = data.raster is None
         return Fit(
-            ends_of(table, data.grid.points.shape[1], SKIRT if sampled else 0.0),
+            ends_of(table, dims, inset),
             4 * table[:, SIGMA] if sampled else table[:, WIDTH],
             table[:, GAIN] / math.log(10) - math.log10(self.false_alarms),
             *memberships(sites, table),
             converged,
             values,
+            history,
         )

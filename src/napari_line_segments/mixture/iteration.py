@@ -6,8 +6,8 @@ from ..geometry.grid import grid_of
 from ..parallel import POINTS_PER_JOB
 from ..progress import Progress, Steps
 from .moves import merge, split
-from .segment import CHECKED, COST, DELETED, GAIN, MOVING, PEAK, SETTLED, STATE, ends_of
-from .sites import SOLID, Sites
+from .segment import CHECKED, COST, DELETED, GAIN, MOVING, SETTLED, SOLID, STATE, ends_of
+from .sites import Sites
 from .sweep import sweep, update_rows
 
 
@@ -17,7 +17,7 @@ def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> St
     progress = Progress(stage, 1 - len(moving) / max(len(table), 1))
     yield from sweep(update_rows, sites, table, moving, tolerance, progress)
     settled = table[:, STATE] == SETTLED
-    solid = table[:, PEAK] * sites.pixel > SOLID
+    solid = table[:, SOLID] > 0
     table[settled & solid, STATE] = CHECKED
     rows = np.flatnonzero(settled & ~solid)
     if len(rows):
@@ -36,11 +36,10 @@ def is_still(table: np.ndarray) -> bool:
     return bool((table[:, STATE] == CHECKED).all())
 
 
-def wake(sites: Sites, table: np.ndarray) -> None:
+def wake(table: np.ndarray) -> None:
     """Have the segments that lean on their neighbours' fit, the porous ones, updated again."""
-    porous = table[:, PEAK] * sites.pixel <= SOLID
-    if porous.any():
-        table[porous | (table[:, GAIN] < 40), STATE] = MOVING
+    if not table[:, SOLID].all():
+        table[table[:, GAIN] < 40.0, STATE] = MOVING
 
 
 def objective(sites: Sites, table: np.ndarray) -> float:

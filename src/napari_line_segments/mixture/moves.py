@@ -12,7 +12,18 @@ from ..geometry.grid import Grid, gather, room_for
 from ..geometry.moments import Moments, including, no_moments, principal_axis
 from ..geometry.vectors import Vector, dot, minus, moved, point, project
 from ..kernels import inner, kernel
-from .segment import CHECKED, COLUMNS, DELETED, MOVING, SETTLED, STATE, Segment, load, mass_of
+from .segment import (
+    CHECKED,
+    COLUMNS,
+    DELETED,
+    MOVING,
+    SETTLED,
+    STATE,
+    Segment,
+    cross_section,
+    load,
+    mass_of,
+)
 from .sites import Sites, dims_of, gain, penalty, shift, within_bounds
 from .sweep import lay
 from .update import Workspace, fitted, improved, weigh_points, workspace
@@ -45,8 +56,11 @@ def joined(a: Segment, b: Segment, dims: int) -> Segment:
     heavier = a if mass_of(a, dims) > mass_of(b, dims) else b
     width = math.sqrt(heavier.width**2 + 8 * spread)
     sigma = math.sqrt(heavier.sigma**2 + 2 * spread)
-    shape = Segment(moved(mean, axis, (low + high) / 2), axis, (high - low) / 2, width, sigma, 1.0)
-    return Segment(*shape[:5], sums.weight / mass_of(shape, dims))
+    centre, peak = (
+        moved(mean, axis, (low + high) / 2),
+        sums.weight / (high - low) / cross_section(width, dims),
+    )
+    return Segment(centre, axis, (high - low) / 2, width, sigma, peak, a.solid and b.solid)
 
 
 @inner
@@ -112,14 +126,16 @@ def _best_cut(
     first, last = along[members[0]], along[members[-1]]
     whole = _spread_cost(sites, after, last - first, axis)
     best, cut, pieces = 0.0, (0.0, 0.0), (before, after)
-    usual_gap, every = (last - first) / len(members), 1 + len(members) // 24
+    notable, every = 8 * (last - first) / len(members), 1 + len(members) // 8
+    if sites.max_gap >= 0:
+        notable = min(notable, sites.max_gap)
     for rank in range(len(members) - 1):
         k = members[rank]
         offset, weight = minus(point(points, work.near.indices[k]), centre), work.weights[k]
         before, after = including(before, offset, weight), including(after, offset, -weight)
         low, high = along[k], along[members[rank + 1]]
         gap = high - low - 4 * sites.least_sigma * (sites.pixel > 0)
-        if min(before.weight, after.weight) < 3 or (rank % every and gap < 3 * usual_gap):
+        if min(before.weight, after.weight) < 3 or (rank % every and gap < notable):
             continue
         if gap <= sites.max_gap:
             low = high = (low + high) / 2
@@ -141,6 +157,26 @@ def _best_cut(
 
 
 @kernel
+def _members_in_order(segment: Segment, count: int, work: Workspace) -> np.ndarray:
+    """The listed points that belong to a segment, sorted to within their mean spacing."""
+    starts, places = np.zeros(count + 1, np.int64), np.full(count, -1)
+    for k in range(count):
+        if work.weights[k] > 0.3:
+            places[k] = min(
+                max(int((work.near.along[k] / segment.half + 1) * count / 2), 0), count - 1
+            )
+            starts[places[k] + 1] += 1
+    for place in range(count):
+        starts[place + 1] += starts[place]
+    members = np.empty(starts[count], np.int64)
+    for k in range(count):
+        if places[k] >= 0:
+            members[starts[places[k]]] = k
+            starts[places[k]] += 1
+    return members
+
+
+@kernel
 def split(sites: Sites, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Try to cut each of the rows at a gap or a bend. Gives the rows of the second pieces."""
     work, pieces, count = workspace(sites), np.zeros((len(rows), COLUMNS)), 0
@@ -151,8 +187,7 @@ def split(sites: Sites, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         row[STATE] = CHECKED
         whole = shift(sites, segment, -1, 0.0, work.near)
         weigh_points(sites, segment, whole.near, segment.half, work)
-        members = np.flatnonzero(work.weights[: whole.near] > 0.3)
-        members = members[np.argsort(work.near.along[members])]
+        members = _members_in_order(segment, whole.near, work)
         promise, a, b = 0.0, segment, segment
         if len(members) >= 6:
             promise, a, b = _best_cut(sites, segment, members, work)

@@ -6,8 +6,8 @@ from scipy.sparse import csc_array
 from ..geometry.grid import room_for
 from ..kernels import kernel
 from ..parallel import POINTS_PER_JOB, each, spans
-from .segment import NEAR, core_of, load, profile
-from .sites import Sites, dims_of, gather_near
+from .segment import NEAR, load
+from .sites import Sites, gather_near
 
 
 def memberships(sites: Sites, table: np.ndarray) -> tuple[csc_array, np.ndarray]:
@@ -33,11 +33,9 @@ def _intensities(
 ) -> None:
     near = room_for(len(sites.signal))
     for j in range(first, stop):
-        segment = load(table[j])
-        core = core_of(segment, dims_of(sites))
-        for k in range(gather_near(sites, segment, 0.0, near)):
-            indices[starts[j] + k] = near.indices[k]
-            values[starts[j] + k] = segment.peak * profile(core, near.along[k], near.across2[k])
+        for k in range(gather_near(sites, load(table[j]), 0.0, near)):
+            place = np.uint64(starts[j] + k)
+            indices[place], values[place] = near.indices[k], near.values[k]
 
 
 @kernel

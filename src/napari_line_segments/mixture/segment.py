@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.vectors import Vector
-from ..kernels import inner
+from ..geometry.vectors import Vector, moved
+from ..kernels import inline, inner, kernel
 
 SKIRT = math.sqrt(math.pi / 2)  # the area under half a Gaussian of height 1 and sigma 1
 REACH = 4.0  # sigmas beyond the core at which the density is cut off
@@ -24,25 +24,35 @@ class Segment(NamedTuple):
     width: float  # the width, of a flat bar of the same peak and mass
     sigma: float
     peak: float  # expected points in a unit of area or volume
+    solid: bool  # an unbroken stroke of a mask, not a scatter of points
 
 
 # A table has a row for each segment: the fields above, then what the fit knows about it.
 CENTRE, AXIS = slice(0, 3), slice(3, 6)
-HALF, WIDTH, SIGMA, PEAK, STATE, COST, GAIN, NEAR = range(6, 14)
-COLUMNS = 14
+HALF, WIDTH, SIGMA, PEAK, SOLID, STATE, COST, GAIN, NEAR = range(6, 15)
+COLUMNS = 15
 NEW, MOVING, SETTLED, CHECKED, DELETED = range(5)  # CHECKED: settled, and no move helps
 
 
+@kernel
 def ends_of(table: np.ndarray, dims: int, inset: float) -> np.ndarray:
     """The (m, 2, D) ends of a table's segments, drawn in from the tips by `inset` sigmas."""
-    half = (table[:, HALF] - inset * table[:, SIGMA])[:, None] * table[:, AXIS]
-    return np.stack([table[:, CENTRE] - half, table[:, CENTRE] + half], axis=1)[..., 3 - dims :]
+    ends = np.empty((len(table), 2, dims))
+    for j in range(len(table)):
+        segment = load(table[j])
+        for end in range(2):
+            tip = moved(
+                segment.centre, segment.axis, (2 * end - 1) * (segment.half - inset * segment.sigma)
+            )
+            for k in range(dims):
+                ends[j, end, k] = tip[3 - dims + k]
+    return ends
 
 
 @inner
 def load(row: np.ndarray) -> Segment:
     centre, axis = (row[0], row[1], row[2]), (row[3], row[4], row[5])
-    return Segment(centre, axis, row[HALF], row[WIDTH], row[SIGMA], row[PEAK])
+    return Segment(centre, axis, row[HALF], row[WIDTH], row[SIGMA], row[PEAK], row[SOLID] > 0)
 
 
 @inner
@@ -50,7 +60,7 @@ def store(row: np.ndarray, segment: Segment) -> None:
     row[0], row[1], row[2] = segment.centre
     row[3], row[4], row[5] = segment.axis
     row[HALF], row[WIDTH] = segment.half, segment.width
-    row[SIGMA], row[PEAK] = segment.sigma, segment.peak
+    row[SIGMA], row[PEAK], row[SOLID] = segment.sigma, segment.peak, segment.solid
 
 
 @inner
@@ -86,11 +96,12 @@ def core_of(segment: Segment, dims: int) -> Core:
     return Core(half, radius, 0.5 / (sigma * sigma), REACH * sigma)
 
 
-@inner
+@inline
 def profile(core: Core, along: float, across2: float) -> float:
     """The density over its peak, at a point `along` the axis and sqrt(`across2`) from it."""
     beyond, aside = max(abs(along) - core.half, 0.0), max(math.sqrt(across2) - core.radius, 0.0)
     distance2 = beyond * beyond + aside * aside
-    if distance2 == 0:
-        return 1.0
-    return math.exp(-core.falloff * distance2) if distance2 < core.reach**2 else 0.0
+    # exp(-x) as (exp(-x / 64)) ** 64, with no call or branch, so that loops over it vectorise.
+    x = core.falloff / 64 * distance2
+    value = (1 - x * (1 - x * (1 / 2 - x * (1 / 6 - x / 24)))) ** 64
+    return value if distance2 < core.reach**2 else 0.0

@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.grid import Grid, Nearby, gather
-from ..kernels import inner
+from ..kernels import inline, inner
 from .segment import Segment, core_of, cross_section, gaussian_width, mass_of, profile
 
 _FULL = 0.97  # a segment never makes a pixel certain, so it can always be lifted again
-SOLID = 0.6
 
 
 class Sites(NamedTuple):
@@ -29,36 +28,31 @@ class Sites(NamedTuple):
     max_gap: float  # negative if the data decide
 
 
-@inner
+@inline
 def dims_of(sites: Sites) -> int:
     return sites.grid.points.shape[1]  # type: ignore[no-any-return]
 
 
-@inner
+@inline
 def combined(sites: Sites, a: float, b: float) -> float:
     return a + b - sites.pixel * a * b
 
 
-@inner
+@inline
 def background(sites: Sites, i: int) -> float:
     """The intensity at point `i` from clutter and from the segments now laid."""
     return combined(sites, sites.signal[i], sites.clutter[i])
 
 
 @inner
-def is_solid(sites: Sites, segment: Segment) -> bool:
-    return segment.peak * sites.pixel > SOLID
-
-
-@inner
 def within_bounds(sites: Sites, segment: Segment) -> Segment:
     """The segment with a sigma and a peak that the data can bear."""
-    centre, axis, half, width, sigma, peak = segment
+    centre, axis, half, width, sigma, peak, solid = segment
     sigma = max(min(sigma, width / gaussian_width(dims_of(sites))), sites.least_sigma)
     width = max(width, sigma * gaussian_width(dims_of(sites)))
     if peak * sites.pixel > _FULL:
         peak = _FULL / sites.pixel
-    return Segment(centre, axis, max(half, width / 2), width, sigma, peak)
+    return Segment(centre, axis, max(half, width / 2), width, sigma, peak, solid)
 
 
 @inner
@@ -84,19 +78,20 @@ def clumping(sites: Sites, segment: Segment) -> float:
     if sites.pixel == 0:
         return 1.0
     dims = dims_of(sites)
-    size = max(
-        min(sites.grain, 1.0 * segment.width), 0.3 * segment.width * is_solid(sites, segment)
-    )
+    size = max(min(sites.grain, 1.0 * segment.width), 0.3 * segment.width * segment.solid)
     clump = 1.3 * max(min(sites.grain, 2 * segment.width), size) * cross_section(size, dims)
     return max(clump / sites.pixel, 1.0) ** 0.85
 
 
 @inner
 def gather_near(sites: Sites, segment: Segment, margin: float, near: Nearby) -> int:
-    """List the points within a segment's reach, and within `margin` of it beyond the ends."""
+    """List the points within a segment's reach or `margin` beyond its ends, with its intensity."""
     core = core_of(segment, dims_of(sites))
     half, radius = core.half + core.reach + margin, core.radius + core.reach
-    return gather(sites.grid, segment.centre, segment.axis, half, radius, near)
+    count = gather(sites.grid, segment.centre, segment.axis, half, radius, near)
+    for k in range(count):
+        near.values[k] = segment.peak * profile(core, near.along[k], near.across2[k])
+    return count
 
 
 class Worth(NamedTuple):
@@ -113,11 +108,10 @@ def shift(sites: Sites, segment: Segment, sign: int, margin: float, near: Nearby
 
     Leaves the points within `margin` of its reach listed in `near`.
     """
-    core, count = core_of(segment, dims_of(sites)), gather_near(sites, segment, margin, near)
+    count = gather_near(sites, segment, margin, near)
     evidence, factor, present = 0.0, 1.0, 0.0
     for k in range(count):
-        i = near.indices[k]
-        own = segment.peak * profile(core, near.along[k], near.across2[k])
+        i, own = near.indices[k], near.values[k]
         if sign < 0:
             sites.signal[i] = max((sites.signal[i] - own) / (1 - sites.pixel * own), 0.0)
         others = background(sites, i)

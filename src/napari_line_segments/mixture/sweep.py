@@ -26,7 +26,7 @@ from .segment import (
     load,
     store,
 )
-from .sites import Sites, Worth, clumping, gain, is_solid, shift, within_bounds
+from .sites import Sites, Worth, clumping, gain, shift, within_bounds
 from .update import Workspace, end_zone, movement, updated, workspace
 
 
@@ -61,7 +61,7 @@ def update_rows(sites: Sites, table: np.ndarray, rows: np.ndarray, tolerance: fl
         if gain(after) <= gain(before) and row[STATE] != NEW:
             shift(sites, new, -1, 0.0, work.near)
             new, after = old, lay(sites, row, old, work)
-        slack = 10.0 if is_solid(sites, new) else 1.0
+        slack = 10.0 if new.solid else 1.0
         row[STATE] = MOVING if movement(old, new) > slack * tolerance else SETTLED
         if gain(after) <= 0:
             shift(sites, new, -1, 0.0, work.near)

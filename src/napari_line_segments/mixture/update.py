@@ -17,7 +17,6 @@ from .sites import (
     background,
     combined,
     dims_of,
-    is_solid,
     shift,
     within_bounds,
 )
@@ -41,7 +40,7 @@ def workspace(sites: Sites) -> Workspace:
 @inner
 def end_zone(sites: Sites, segment: Segment) -> float:
     """How far an end may move in one update."""
-    if is_solid(sites, segment):
+    if segment.solid:
         return min(6 * sites.least_sigma + 2 * segment.sigma, segment.half)
     if sites.max_gap >= 0:  # so that no update leaps a longer gap
         return min(sites.max_gap + 4 * sites.least_sigma, 0.8 * segment.half)
@@ -58,14 +57,14 @@ def weigh_points(sites: Sites, segment: Segment, count: int, zone: float, work: 
     refund = absence_weight(sites, segment) * sites.pixel
     inner_edge, per_length = segment.half - zone, _BINS / (2 * zone)
     for k in range(count):
-        own = segment.peak * profile(core, 0.0, near.across2[k])
-        others = background(sites, near.indices[k])
+        near.values[k] = segment.peak * profile(core, 0.0, near.across2[k])
+    for k in range(count):
+        own, others = near.values[k], background(sites, near.indices[k])
         total = combined(sites, others, own)
         work.weights[k] = own / total
         out = abs(near.along[k])
-        b = math.floor((out - inner_edge) * per_length)
-        if 0 <= b < _BINS and own > 0:
-            end = int(near.along[k] > 0)
+        if inner_edge <= out < segment.half + zone:
+            end, b = int(near.along[k] > 0), min(int((out - inner_edge) * per_length), _BINS - 1)
             bins[end, b, 0] *= total / others
             bins[end, b, 1] += refund * own
             if bins[end, b, 0] > 1e200:
@@ -81,7 +80,7 @@ def _likeliest_end(sites: Sites, segment: Segment, zone: float, bins: np.ndarray
     density = mass_of(segment, dims_of(sites)) / (2 * segment.half)
     cost = absence_weight(sites, segment) * density
     # Under another solid segment every end is as likely as the next: stay put there.
-    inertia = 0.3 * cost if is_solid(sites, segment) else 0.0
+    inertia = 0.3 * cost if segment.solid else 0.0
     evidence, best, best_end = 0.0, -np.inf, segment.half - zone
     for b in range(_BINS):
         evidence += bins[b, 1] + (math.log(bins[b, 0]) if bins[b, 0] > 1 else 0.0)
@@ -114,11 +113,13 @@ def fitted(
         variance -= _SKIRT_VARIANCE * (sigma**2 - sites.least_sigma**2)
         packed = (sums.weight * sites.pixel / length / cross_section(1.0, dims)) ** (1 / (dims - 1))
         width = max(math.sqrt(max(variance, 0.0) * (12 if dims == 2 else 16)), packed)
-        if is_solid(sites, like):  # it may wobble, but does not turn into a wide, porous streak
+        if not like.solid:
+            width = max(width, 4 * sites.least_sigma)
+        else:  # it may wobble, but does not turn into a wide, porous streak
             width = min(width, packed / 0.75 ** (1 / (dims - 1)))
     peak = sums.weight / (length * cross_section(width, dims))
     centre = moved(mean, axis, (start + stop) / 2)
-    return within_bounds(sites, Segment(centre, axis, length / 2, width, sigma, peak))
+    return within_bounds(sites, Segment(centre, axis, length / 2, width, sigma, peak, like.solid))
 
 
 @inner

@@ -25,6 +25,7 @@ from ..parallel import POINTS_PER_JOB, each
 from ..progress import Progress, Steps
 
 NEIGHBOURS = 40
+_MOST = 64
 _DIRECTIONS = 12
 _WIDTHS = 8  # strips of half-width 1/3, 1/6, 1/12 ... of the neighbourhood's radius
 _GROWTH_STEPS = 30
@@ -76,7 +77,7 @@ def _neighbourhood(
             radius *= 0.6
         elif count < 0.7 * min(NEIGHBOURS, len(grid.points) - 1) and radius < widest:
             radius = min(radius * min((NEIGHBOURS / (count + 1)) ** (1 / dims), 2.0), widest)
-        elif count > 1.6 * NEIGHBOURS:
+        elif count > _MOST:
             radius *= (NEIGHBOURS / count) ** (1 / dims)
         else:
             return count, radius
@@ -106,18 +107,19 @@ def _strips(
         centre = point(grid.points, seed)
         count, radius = _neighbourhood(grid, centre, radius, widest, near, offsets)
         widths = min(int(math.log2(max(radius / (3 * thinnest), 1.0))) + 1, _WIDTHS)
-        most[:] = 0
+        most[:], offsets[:, count:_MOST] = 0, np.nan
         for partner in range(count):
             x, y, z = offsets[0, partner], offsets[1, partner], offsets[2, partner]
             length2 = x * x + y * y + z * z
             if count > _DIRECTIONS and (length2 < 0.25 or partner * 5 % 13 > 13 * 18 // count):
                 continue
-            for k in range(count):
+            inverse = np.float32(1) / length2
+            for k in range(_MOST):
                 a, b, c = offsets[0, k], offsets[1, k], offsets[2, k]
-                across2[k] = a * a + b * b + c * c - (a * x + b * y + c * z) ** 2 / length2
+                across2[k] = a * a + b * b + c * c - (a * x + b * y + c * z) ** 2 * inverse
             for level in range(widths):
                 bound, hits = np.float32(1 / (3 << level) ** 2), np.int32(0)
-                for k in range(count):
+                for k in range(_MOST):
                     hits += np.int32(across2[k] < bound)
                 if hits > most[level]:
                     most[level], partners[level] = hits, partner
@@ -132,7 +134,7 @@ def _strips(
                 peak = (most[level] + 1 - chance * count) / (
                     2 * radius * cross_section(width, dims)
                 )
-                store(found[total], Segment(centre, axis, radius, width, width / 2, peak))
+                store(found[total], Segment(centre, axis, radius, width, width / 2, peak, False))
                 found[total, GAIN] = evidence
         total += best > least
     return found[:total]
@@ -144,7 +146,9 @@ def _grow(sites: Sites, proposals: np.ndarray) -> np.ndarray:
     for row in proposals:
         segment = load(row)
         if sites.pixel > 0:  # a streak in a mask has a flat core
-            segment = Segment(*segment[:4], segment.width / 8, segment.peak)
+            segment = Segment(
+                *segment[:4], max(segment.width / 8, 1.4 * sites.least_sigma), segment.peak, False
+            )
         segment = within_bounds(sites, segment)
         if gain(shift(sites, segment, 0, 0.0, work.near)) + penalty(sites, segment) < 2:
             continue

@@ -16,7 +16,8 @@ from ..geometry.raster import (
     pixel_of,
     run_through,
 )
-from ..kernels import inner, kernel
+from ..kernels import inline, inner, kernel
+from .growth import grown
 from .stroke import (
     FIELDS,
     Band,
@@ -27,38 +28,31 @@ from .stroke import (
     sweep,
     width_of,
 )
-from .walk import RESIDUALS, grown
+from .walk import walk_log
 
 _SCAN_EVERY = 3
 _LEAST_EVIDENCE = 14.0  # nats; laxer than the mixture's test, which has the last word
 
 
-@kernel
-def walk_log(raster: Raster) -> np.ndarray:
-    return np.empty((2 * max(raster.shape) + 4, RESIDUALS + 4))
-
-
-@inner
+@inline
 def _run(raster: Raster, index: int, axis: int, at: int, limit: int) -> tuple[int, int]:
     return run_through(raster.cells, lane_through(raster, index, axis, at), at, limit)
 
 
-@inner
+@inline
 def _section(
     raster: Raster, pixel: Pixel, index: int, axis: int, stop: int, retrying: bool
 ) -> Stroke:
     """The run along `axis` from a pixel, as a cross-section. Score 0 if it cannot be a new one."""
     flat = Band(0.0, 0.0, 0.5)
-    nothing = Stroke(0, 0, 0, (flat, flat), 0.0, 0.0)
+    nothing = Stroke(0, 0, 0, (flat, flat), 0.0, 0.0, 0.0)
     first, last = _run(raster, index, axis, pixel[axis], raster.shape[axis])
     index += ((first + last) // 2 - first) * raster.strides[axis]
     # The run's middle may lie in the next slab, whose marks are another thread's.
-    marks = (
-        raster.cells[index] & (TRIED | COVERED | (RETRIED if index < stop else 0))
-        if retrying or index < stop
-        else 0
-    )
-    if marks != (TRIED if retrying else 0):
+    marks = raster.cells[np.uint64(index)]
+    if marks & COVERED or (index < stop and marks & (RETRIED if retrying else TRIED)):
+        return nothing
+    if retrying and not marks & TRIED and last - first < 2.0:
         return nothing
     chord = (last - first + 1) * raster.spacing[axis]
     major, third = 3 - axis, 0
@@ -75,10 +69,10 @@ def _section(
         return nothing
     u = Band((first + last) / 2, 0.0, (last - first + 1) / 2)
     v = Band((across[0] + across[1]) / 2, 0.0, (across[1] - across[0] + 1) / 2)
-    return Stroke(major, pixel[major], pixel[major], (u, v), 0.0, 1.0)
+    return Stroke(major, pixel[major], pixel[major], (u, v), 0.0, 0.0, 1.0)
 
 
-@inner
+@inline
 def has_neighbour(raster: Raster, index: int) -> bool:
     """A quick way past lone specks. It may look round the image's edge, which does no harm."""
     planes, found = raster.dims - 2, 0
@@ -126,21 +120,19 @@ def find_candidates(
     territory = pixel_of(raster, grid, slab[0])[1], pixel_of(raster, grid, slab[1] - 1)[1] + 1
     for i in range(slab[0] + part[0], slab[0] + part[1]):
         pixel, index = pixel_of(raster, grid, i)
-        for axis in (1, 2):
-            if (pixel[0] + pixel[3 - axis]) % _SCAN_EVERY:
+        if raster.cells[np.uint64(index)] & (COVERED | RETRIED if retrying else TRIED):
+            continue
+        for axis in range(1, 3):
+            if (pixel[0] + pixel[3 - axis] + retrying) % _SCAN_EVERY:
                 continue
             if pixel[axis] and raster.cells[index - raster.strides[axis]] & ON:
                 continue
-            if raster.cells[index] & (TRIED | COVERED) == TRIED and not retrying:
-                continue
-            if not has_neighbour(raster, index):
-                continue
             stroke = _section(raster, pixel, index, axis, territory[1], retrying)
             if stroke.score > 0:
-                stroke = grown(raster, stroke, max_gap, log)
+                stroke = grown(raster, stroke, max_gap, retrying, log)
             if stroke.score > 0:
                 good = stands_out(raster, stroke, speckle)
-                core = 1.0 - 0.7 * stroke.bands[0].half
+                core = max(1.0, 2.5 * stroke.roughness) - 0.6 * stroke.bands[0].half
                 sweep(raster, stroke, core, 1, RETRIED if retrying else TRIED, territory)
                 if good and count < len(found):
                     store_stroke(found[count], stroke)

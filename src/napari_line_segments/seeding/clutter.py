@@ -8,7 +8,7 @@ from ..kernels import kernel
 from ..mixture.sites import Sites
 from .candidates import has_neighbour
 
-_SAMPLE = 20_000
+_SAMPLE = 3000
 
 
 @kernel

@@ -36,7 +36,7 @@ def _join(grid: Grid, table: np.ndarray, pixel: float, ends: Grid, owners: np.nd
                     continue
                 joint = joined(a, b, dims)
                 if _runs_straight(a, b, joint) and _has_no_neck(grid, a, b, joint, pixel, near):
-                    store(table[j], Segment(*joint[:5], min(a.peak, b.peak)))
+                    store(table[j], Segment(*joint[:5], min(a.peak, b.peak), joint.solid))
                     table[k, STATE], successor[k], growing = DELETED, j, True
                     break
 
@@ -68,7 +68,7 @@ def _has_no_neck(
     along = min(low, high) - width / 2
     while along < max(low, high) + width / 2:
         centre = moved(joint.centre, joint.axis, along)
-        if gather(grid, centre, joint.axis, slab / 2, 0.6 * joint.width + slab / 2, near) < least:
+        if gather(grid, centre, joint.axis, slab / 2, 0.5 * joint.width + 0.5, near) < least:
             return False
         along += slab / 2
     return True

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..geometry.grid import Grid
 from ..geometry.raster import Raster
-from ..mixture.segment import COLUMNS, PEAK
 from ..mixture.sites import Sites
 from ..mixture.sweep import lay_rows, sweep
 from ..parallel import POINTS_PER_JOB, each, spans
@@ -15,7 +14,8 @@ from .births import give_birth, propose
 from .candidates import find_candidates
 from .clutter import estimate_clutter, grain_of_clutter, speckle_rate, specks
 from .joining import join_pieces
-from .selection import select
+from .selection import as_segments, select
+from .stroke import FIELDS
 
 
 def seed_mask(
@@ -24,7 +24,6 @@ def seed_mask(
     pixel, count, speckle = math.prod(raster.spacing), len(grid.points), speckle_rate(raster)
     side = pixel ** (1 / raster.dims)
     table = yield from _strokes(raster, grid, speckle, max_gap)
-    table[:, PEAK] /= pixel
     # Weakest first, so that of two that explain the same points the stronger survives.
     table = join_pieces(grid, table, pixel)[::-1].copy()
     grain = grain_of_clutter(raster, grid) * (1 - speckle) * side
@@ -45,13 +44,13 @@ def seed_mask(
 
 def _strokes(raster: Raster, grid: Grid, speckle: float, max_gap: float) -> Steps[np.ndarray]:
     """Choose among candidates, then look again where a candidate that lost had been."""
-    chosen = [np.empty((0, COLUMNS))]
+    chosen = [np.empty((0, FIELDS))]
     for retrying in (False, True):
         candidates = yield from _candidates(raster, grid, speckle, max_gap, retrying)
         for start in range(0, len(candidates), 20_000):
             chosen.append(select(raster, candidates[start : start + 20_000], speckle, max_gap))
             yield Progress("Seeding", start / len(candidates))
-    return np.concatenate(chosen)
+    return as_segments(raster, np.concatenate(chosen), speckle)
 
 
 def _candidates(

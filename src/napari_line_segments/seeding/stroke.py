@@ -10,7 +10,7 @@ import numpy as np
 
 from ..geometry.raster import MISSING, ON, Lane, Raster, flags, nearest
 from ..geometry.vectors import Vector, norm, times, unit
-from ..kernels import inner
+from ..kernels import inline, inner
 
 
 class Band(NamedTuple):
@@ -27,10 +27,11 @@ class Stroke(NamedTuple):
     last: int
     bands: tuple[Band, Band]  # the second serves volumes only
     roughness: float  # root mean square distance of the edges from its sides, in pixels
+    porosity: float  # the share of its length in which it is broken
     score: float  # the length along which its sides are seen
 
 
-FIELDS = 11
+FIELDS = 12
 
 
 @inner
@@ -38,22 +39,22 @@ def store_stroke(row: np.ndarray, stroke: Stroke) -> None:
     row[0], row[1], row[2] = stroke.major, stroke.first, stroke.last
     row[3], row[4], row[5] = stroke.bands[0]
     row[6], row[7], row[8] = stroke.bands[1]
-    row[9], row[10] = stroke.roughness, stroke.score
+    row[9], row[10], row[11] = stroke.roughness, stroke.porosity, stroke.score
 
 
 @inner
 def load_stroke(row: np.ndarray) -> Stroke:
     bands = Band(row[3], row[4], row[5]), Band(row[6], row[7], row[8])
-    return Stroke(int(row[0]), int(row[1]), int(row[2]), bands, row[9], row[10])
+    return Stroke(int(row[0]), int(row[1]), int(row[2]), bands, row[9], row[10], row[11])
 
 
-@inner
+@inline
 def minor_axes(major: int) -> tuple[int, int]:
     first = 1 if major == 2 else 2
     return first, 3 - major - first
 
 
-@inner
+@inline
 def in_array_order(major: int, t: float, u: float, v: float) -> Vector:
     if major == 0:
         return t, v, u
@@ -67,7 +68,7 @@ def position(raster: Raster, stroke: Stroke, t: float) -> Vector:
     return times(pixel, raster.spacing)
 
 
-@inner
+@inline
 def stride_vector(raster: Raster, stroke: Stroke) -> Vector:
     """The move along the stroke from one step to the next."""
     u, v = stroke.bands
@@ -110,14 +111,14 @@ class Frame(NamedTuple):
     sizes: tuple[int, int, int]
 
 
-@inner
+@inline
 def frame_of(raster: Raster, major: int, k: int) -> Frame:
     u, v = minor_axes(major)[k], minor_axes(major)[1 - k]
     strides, sizes = raster.strides, raster.shape
     return Frame((strides[major], strides[u], strides[v]), (sizes[major], sizes[u], sizes[v]))
 
 
-@inner
+@inline
 def lane_at(frame: Frame, t: int, v: int) -> Lane:
     inside = (np.uint64(t) < np.uint64(frame.sizes[0])) & (np.uint64(v) < np.uint64(frame.sizes[2]))
     base = t * frame.strides[0] + v * frame.strides[2]
@@ -160,9 +161,10 @@ def sweep(
     return on, known
 
 
-@inner
-def on_axis(raster: Raster, frame: Frame, stroke: Stroke, t: int) -> bool:
-    """Whether the pixel on the axis at step `t` is foreground, or missing."""
+@inline
+def on_axis(raster: Raster, frame: Frame, stroke: Stroke, t: int) -> int:
+    """The flags of the pixel on the axis at step `t`, or 0 if it is background."""
     u, v = stroke.bands
     lane = lane_at(frame, t, nearest(v.centre + v.slope * t))
-    return flags(raster.cells, lane, nearest(u.centre + u.slope * t)) & (ON | MISSING) != 0
+    pixel = flags(raster.cells, lane, nearest(u.centre + u.slope * t))
+    return pixel if pixel & (ON | MISSING) else 0

@@ -1,0 +1,72 @@
+"""Looking for the edges of the foreground where the sides of a stroke should be.
+
+A side is seen (an edge is near), buried (under other foreground, as at a crossing) or absent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.raster import COVERED, MISSING, ON, Lane, Raster, flags, nearest
+from ..kernels import inline
+from .stroke import Band, Frame, Stroke, frame_of, lane_at, lean
+
+BURIED, ABSENT = np.inf, -np.inf
+
+
+class Sides(NamedTuple):
+    """The two sides of a stroke along one minor axis."""
+
+    frame: Frame
+    band: Band
+    other: Band
+    lag: int  # steps by which they are read early and late, to cross the stroke squarely
+
+
+@inline
+def sides_of(raster: Raster, stroke: Stroke, k: int) -> Sides:
+    band = stroke.bands[k]
+    lag = nearest(band.half * lean(raster, stroke, k)) if abs(band.half * band.slope) > 0.3 else 0
+    return Sides(frame_of(raster, stroke.major, k), band, stroke.bands[1 - k], lag)
+
+
+@inline
+def _edge(cells: np.ndarray, lane: Lane, i: int, outward: int) -> int:
+    """The flags of pixel `i` if the foreground ends there, otherwise 0."""
+    pixel = flags(cells, lane, i)
+    return pixel if pixel & ~flags(cells, lane, i + outward) & ON else 0
+
+
+@inline
+def _residual(
+    cells: np.ndarray, sides: Sides, outward: int, t: int, drift: float, tolerance: float
+) -> float:
+    t -= outward * sides.lag
+    band, other = sides.band, sides.other
+    lane = lane_at(sides.frame, t, nearest(other.centre + other.slope * t))
+    expected = band.centre + band.slope * t + outward * (band.half - 0.5) + drift
+    i = j = nearest(expected)
+    hop = 1 if expected > i else -1
+    while abs(j - expected) <= tolerance:
+        edge = _edge(cells, lane, j, outward)
+        if edge:
+            return BURIED if edge & COVERED else j - expected
+        j, hop = j + hop, -hop - 1 if hop > 0 else 1 - hop
+    return BURIED if flags(cells, lane, i) & (ON | MISSING) else ABSENT
+
+
+@inline
+def residuals(
+    cells: np.ndarray, sides: Sides, t: int, drift: float, tolerance: float
+) -> tuple[float, float]:
+    """Offsets of the nearest edges from both sides, moved over by `drift`, at step `t`.
+
+    An edge that a chosen stroke has covered counts as buried.
+    """
+    low = _residual(cells, sides, -1, t, drift, tolerance)
+    return low, _residual(cells, sides, 1, t, drift, tolerance)
+
+
+@inline
+def is_seen(residual: float) -> bool:
+    return abs(residual) < np.inf
