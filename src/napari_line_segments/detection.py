@@ -17,6 +17,8 @@ from .options import Options
 from .progress import Progress, Steps, drain
 from .result import Detection
 
+_UNSETTLED = "The fit ended on its iteration limit, before it had settled."
+
 
 def detect(
     mask: ArrayLike,
@@ -132,4 +134,9 @@ def _detect(
         objective=np.array(fit.objective),
         options=options,
         history=tuple(placed.origin + placed.scale * segments for segments in fit.history),
+        notices=(*fit.notices, *(() if fit.converged else (_UNSETTLED,))),
+        extras={
+            **fit.extras,
+            **{k: placed.origin + placed.scale * v[kept] for k, v in fit.segment_extras.items()},
+        },
     )

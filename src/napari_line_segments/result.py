@@ -1,6 +1,7 @@
 """What every method returns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,10 @@ class Detection:
         The method and its settings.
     history
         With `record_iterations`, the segments after each iteration, before any limits apply.
+    notices
+        What the user should know about this run, as sentences.
+    extras
+        What only one method gives, by name.
     """
 
     segments: np.ndarray
@@ -63,6 +68,8 @@ class Detection:
     objective: np.ndarray
     options: Options
     history: tuple[np.ndarray, ...] = ()
+    notices: tuple[str, ...] = ()
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def _errors(self) -> tuple[np.ndarray, np.ndarray]:

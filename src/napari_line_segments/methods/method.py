@@ -1,8 +1,8 @@
 """What a method is: a set of options that can fit data."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -24,9 +24,14 @@ class Fit(NamedTuple):
     converged: bool = True
     objective: Sequence[float] = ()
     history: Sequence[np.ndarray] = ()
+    notices: Sequence[str] = ()
+    extras: Mapping[str, np.ndarray] = {}  # what only this method gives, in no unit
+    segment_extras: Mapping[str, np.ndarray] = {}  # each (m, ..., D), of working coordinates
 
 
 class Method(Options):
+    membership_kind: ClassVar[Literal["posterior", "typicality"]] = "posterior"
+
     record_iterations: bool = Field(
         default=False,
         title="Record iterations",
