@@ -1,6 +1,7 @@
 """Seeded masks with known segments. Ends are tips, as (row, column)."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -81,10 +82,10 @@ def smooth_noise(rng: Rng, side: int, sigma: float) -> np.ndarray:
 def pen(rng: Rng) -> Scene:
     """Lines one to eight pixels wide, drawn by Pillow."""
     segments, widths = strewn(rng, 480, 40, (30, 200), (0.5, 8.5))
-    segments, widths, image = segments.round(), widths.round().clip(1), Image.new("1", (480, 480))
+    segments, widths, image = segments.round(), widths.round().clip(1), Image.new("L", (480, 480))
     for segment, width in zip(segments, widths, strict=True):
         ImageDraw.Draw(image).line(segment[:, ::-1].ravel().tolist(), 1, int(width))
-    return Scene(np.array(image), segments, widths)
+    return Scene(np.array(image) > 0, segments, widths)
 
 
 def bowed(rng: Rng) -> Scene:
@@ -139,9 +140,7 @@ def raft(rng: Rng) -> Scene:
     width, turn, ends = rng.uniform(12, 22), rng.uniform(0, np.pi), []
     for row in np.arange(-130, 130, width + 1.8):
         stops = -150 + np.cumsum(rng.uniform(2.6, 5, 12)) * width - 3 * width
-        ends += [
-            [(row, a + 1), (row, b)] for a, b in zip(stops, stops[1:], strict=False) if b < 150
-        ]
+        ends += [[(row, a + 1), (row, b)] for a, b in pairwise(stops) if b < 150]
     cos, sin = np.cos(turn), np.sin(turn)
     segments = np.array(ends) @ [[cos, sin], [-sin, cos]] + 240
     widths = np.full(len(segments), width)
