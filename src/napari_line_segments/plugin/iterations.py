@@ -1,0 +1,75 @@
+"""A fit's iterations along a slider."""
+
+from weakref import WeakSet
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Layer, Shapes, Vectors
+from scipy.linalg import block_diag
+
+from ..result import Detection
+from .region import Region, data_to_world
+
+# Kept outside the layers, so that a duplicate is the user's own and outlives a rerun.
+_ours: WeakSet[Vectors] = WeakSet()
+
+
+def show_iterations(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:
+    """Add `result.history` on a new first axis, in place of any earlier run's.
+
+    `shapes` is the result's layer of segments, over which they are drawn. A viewer that has a
+    window also gets a plot of the objective, for as long as the new layer stays.
+    """
+    if not result.history:
+        raise ValueError("this result has no iterations: detect with record_iterations=True")
+    for old in [layer for layer in viewer.layers if layer in _ours]:
+        viewer.layers.remove(old)
+    layer = _layer(viewer, result, shapes)
+    _ours.add(layer)
+    viewer.add_layer(layer)
+    viewer.dims.set_point(0, len(result.history))
+    viewer.layers.selection.active = shapes
+    if hasattr(viewer, "window"):
+        from .objective import dock_objective  # needs Qt
+
+        dock_objective(viewer, layer, result.objective)
+    return layer
+
+
+def _layer(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:
+    """Vectors, since Shapes would take seconds to add. Iterations count from 1."""
+    iteration = 1 + np.repeat(np.arange(len(result.history)), [len(x) for x in result.history])
+    # napari aligns axes from the last, so the new one must go before those of every layer.
+    between = viewer.dims.ndim - shapes.ndim
+    added = 1 + between
+    ends = np.empty((len(iteration), 2, added + shapes.ndim))
+    ends[..., 0] = iteration[:, None]
+    ends[..., 1:added] = viewer.dims.point[:between]
+    ends[..., added:] = _embedded(viewer, shapes, np.concatenate(result.history))
+    ends[:, 1] -= ends[:, 0]
+    unscaled = data_to_world(shapes, None) / [*shapes.scale, 1]
+    others = (viewer.layers.units or ("pixel",) * between)[:between]
+    return Vectors(
+        ends,
+        ndim=ends.shape[2],
+        name=f"{shapes.name.removesuffix(' segments')} iterations",
+        features={"iteration": iteration, "objective": result.objective[iteration - 1]},
+        vector_style="line",
+        edge_color="yellow",
+        edge_width=1.5 * float(np.median(shapes.edge_width)) if len(shapes.data) else 1,
+        opacity=1,
+        blending="translucent_no_depth",
+        scale=[*np.ones(added), *shapes.scale],
+        affine=block_diag(np.eye(added), unscaled),
+        units=["pixel", *others, *shapes.units],
+        axis_labels=["iteration", *viewer.dims.axis_labels],
+    )
+
+
+def _embedded(viewer: ViewerModel, shapes: Layer, segments: np.ndarray) -> np.ndarray:
+    """Give segments that were found in a plane of a stack the stack's other axes."""
+    region = Region.shown(viewer, shapes, volume=segments.shape[2] == 3)
+    ends = region.embed(segments)
+    if isinstance(shapes, Shapes) and shapes.data:  # the sliders may have moved during the run
+        ends[..., list(region.fixed)] = shapes.data[0][0, list(region.fixed)]
+    return ends

@@ -1,0 +1,40 @@
+"""A plot of a fit's objective, which marks the iteration on show."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from napari import Viewer
+from napari.layers import Layer
+
+
+def dock_objective(viewer: Viewer, layer: Layer, objective: np.ndarray) -> None:
+    """Show the plot under the canvas until `layer`, whose first axis is the iteration, goes."""
+    figure = Figure(layout="constrained")
+    axes = figure.add_subplot(xlabel="Iteration", ylabel="Objective")
+    axes.plot(np.arange(len(objective)) + 1, objective, ".-")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    marker = axes.axvline(len(objective), color="darkorange")
+    canvas = FigureCanvasQTAgg(figure)  # type: ignore[no-untyped-call]
+    canvas.setFixedHeight(150)
+    dock = viewer.window.add_dock_widget(canvas, name="Objective", area="bottom")
+
+    def follow() -> None:
+        if layer.ndim <= viewer.dims.ndim:
+            marker.set_xdata([viewer.dims.point[-layer.ndim]] * 2)
+            canvas.draw_idle()  # type: ignore[no-untyped-call]
+
+    def disconnect() -> None:
+        viewer.dims.events.point.disconnect(follow)
+        viewer.layers.events.removing.disconnect(close)
+
+    def close(event: Any) -> None:
+        if viewer.layers[event.index] is layer:
+            disconnect()
+            viewer.window.remove_dock_widget(dock)
+
+    viewer.dims.events.point.connect(follow)
+    viewer.layers.events.removing.connect(close)
+    dock.destroyed.connect(disconnect)  # the user may close it first
