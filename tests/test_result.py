@@ -36,7 +36,7 @@ def test_angles_are_anticlockwise_on_screen_from_either_end(step, angle):
 
 
 def test_columns_are_the_same_when_empty():
-    flat = ["id", "row0", "col0", "row1", "col1", *MEASURES]
+    flat = ["id", "row0", "col0", "row1", "col1", *MEASURES, "origin", "class", "note"]
     assert list(made(np.empty((0, 2, 2))).table()) == flat
     assert list(made([[(0, 0), (1, 1)]]).table()) == flat
 

@@ -1,9 +1,9 @@
 """What every method returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 AXES = ("plane", "row", "col")
+# The fields of a Detection that have an entry for each segment.
+PER_SEGMENT = ("segments", "widths", "significance", "ids", "origins", "classes", "notes", "shown")
+
+
+def _unset() -> np.ndarray:
+    return np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +43,7 @@ class Detection:
     memberships
         Sparse (N, m). Under a mixture, what a row lacks of 1 is clutter.
     labels
-        (N,) each point's likeliest segment, or -1 for clutter.
+        (N,) each point's likeliest segment, as its place in `segments`, or -1 for clutter.
     spacing
         (D,) the size of a pixel along each axis.
     pixel_size
@@ -54,6 +60,22 @@ class Detection:
         What the user should know about this run, as sentences.
     extras
         What only one method gives, by name.
+    ids
+        (m,) numbers that stay with their segments through edits. At first, 0 to m - 1.
+    origins
+        (m,) "detected", "drawn" or "edited".
+    classes, notes
+        (m,) the user's text; empty if there is none.
+    shown
+        (m,) False for the segments that the filters hide. See `visible`.
+    filters
+        The (low, high) range last asked for, by column of the table; None is an open end.
+    deleted, deleted_widths
+        (k, 2, D) and (k,): what the user deleted, which a refit does not bring back.
+    next_id
+        The id of the next new segment. No id is used twice.
+    metadata
+        Anything else to save with the result, such as the seed; it must suit JSON.
     """
 
     segments: np.ndarray
@@ -70,13 +92,70 @@ class Detection:
     history: tuple[np.ndarray, ...] = ()
     notices: tuple[str, ...] = ()
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    ids: np.ndarray = field(default_factory=_unset)
+    origins: np.ndarray = field(default_factory=_unset)
+    classes: np.ndarray = field(default_factory=_unset)
+    notes: np.ndarray = field(default_factory=_unset)
+    shown: np.ndarray = field(default_factory=_unset)
+    filters: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    deleted: np.ndarray = field(default_factory=_unset)
+    deleted_widths: np.ndarray = field(default_factory=_unset)
+    next_id: int = 0
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        count, fields = len(self.segments), vars(self)
+        for name, fresh in unannotated(count).items():
+            if len(fields[name]) == 0:
+                fields[name] = fresh
+        for name in PER_SEGMENT:
+            if len(fields[name]) != count:
+                raise ValueError(f"{name} has {len(fields[name])} entries for {count} segments")
+        fields["deleted"] = self.deleted.reshape(-1, 2, len(self.spacing))
+        fields["next_id"] = max(self.next_id, int(self.ids.max(initial=-1)) + 1)
+
+    @property
+    def membership_kind(self) -> str:
+        """Whether `memberships` holds each point's "posterior" or its "typicality"."""
+        return getattr(self.options, "membership_kind", "posterior")
+
+    @property
+    def segment_extras(self) -> dict[str, np.ndarray]:
+        """The extras that hold coordinates for each segment, and so have shape (m, ..., D)."""
+        shape = len(self.segments), len(self.spacing)
+        return {k: v for k, v in self.extras.items() if v.shape[:1] + v.shape[1:][-1:] == shape}
+
+    def visible(self) -> "Detection":
+        """The result without the segments that the filters hide, whose points become clutter."""
+        kept = self.shown
+        if kept.all():
+            return self
+        changes: dict[str, Any] = {name: getattr(self, name)[kept] for name in PER_SEGMENT}
+        return replace(
+            self,
+            memberships=self.memberships.tocsc()[:, kept],
+            labels=np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.labels],
+            extras={**self.extras, **{k: v[kept] for k, v in self.segment_extras.items()}},
+            **changes,
+        )
 
     @cached_property
     def _errors(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.errors_of(slice(None), self.points, self.memberships)
+
+    def errors_of(
+        self, rows: np.ndarray | slice, points: np.ndarray, memberships: sparray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Angle and position errors of some segments, from their memberships at some points."""
         from .measure.errors import standard_errors  # scipy.special is slow to import
 
-        points, segments = self.points * self.spacing, self.segments * self.spacing
-        return standard_errors(points, segments, self.memberships, self.pixel_size)
+        segments = self.segments[rows] * self.spacing
+        angle, place = standard_errors(
+            points * self.spacing, segments, memberships, self.pixel_size
+        )
+        # A line that was put in place, not fitted, has no errors to speak of.
+        placed = np.isnan(self.significance[rows]) & (self.origins[rows] != "detected")
+        return np.where(placed, np.nan, angle), np.where(placed, np.nan, place)
 
     @property
     def angle_errors(self) -> np.ndarray:
@@ -89,7 +168,7 @@ class Detection:
         return self._errors[1]
 
     def table(self, to_world: ArrayLike | None = None) -> "pd.DataFrame":
-        """One row a segment: id, ends, length, width, angle, significance and errors.
+        """One row a segment: id, ends, length, width, angle, significance, errors and annotations.
 
         Parameters
         ----------
@@ -110,7 +189,7 @@ class Detection:
         along, across = stretches(steps * self.spacing, linear / self.spacing)
         return pd.DataFrame(
             {
-                "id": np.arange(len(ends)),
+                "id": self.ids,
                 **{
                     f"{name}{end}": ends[:, end, axis]
                     for end in (0, 1)
@@ -122,5 +201,19 @@ class Detection:
                 "significance": self.significance,
                 "angle_error": self.angle_errors * across / along,
                 "position_error": self.position_errors * across,
+                "origin": pd.Series(self.origins, dtype=object),
+                "class": pd.Series(self.classes, dtype=object),
+                "note": pd.Series(self.notes, dtype=object),
             }
         )
+
+
+def unannotated(count: int, origin: str = "detected", first_id: int = 0) -> dict[str, np.ndarray]:
+    """The ids, origins, classes, notes and visibility of so many new segments."""
+    return {
+        "ids": first_id + np.arange(count),
+        "origins": np.full(count, origin, object),
+        "classes": np.full(count, "", object),
+        "notes": np.full(count, "", object),
+        "shown": np.ones(count, bool),
+    }

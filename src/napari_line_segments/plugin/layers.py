@@ -14,16 +14,30 @@ from .region import Region
 # Past these, napari takes seconds to add a layer or to draw a frame.
 MAX_SHAPES = 10_000
 MAX_POINTS = 200_000
+TYPICALITY = (
+    "The points show typicality, which is not a posterior: "
+    "a point's values for its segments need not add up to 1."
+)
+
+
+def plain_region(spacing: np.ndarray) -> Region:
+    """The place of a result that came from no layer."""
+    to_world = np.diag([*spacing, 1.0])
+    return Region(list(range(len(spacing))), {}, {"scale": spacing.copy()}, to_world, "px")
 
 
 def build_layers(
-    result: Detection, region: Region, indices: np.ndarray | None = None
+    result: Detection, region: Region | None = None, indices: np.ndarray | None = None
 ) -> tuple[Layer, Points, list[str]]:
     """The segments, the points, and notes on what was done to keep them quick to draw.
 
     `indices` are the points' rows in a source Points layer; None means that they are pixels.
+    With no `region`, the layers are scaled by the result's spacing.
     """
+    region = region or plain_region(result.spacing)
     count, notes = len(result.points), []
+    if result.membership_kind == "typicality":
+        notes.append(TYPICALITY)
     drawn = np.arange(count)
     if count > MAX_POINTS:
         drawn = np.sort(np.random.default_rng(0).choice(count, MAX_POINTS, replace=False))
@@ -67,7 +81,11 @@ def _points(
     return Points(
         region.embed(result.points[rows]),
         ndim=region.ndim,
-        features={"index": indices, "segment": result.labels[rows], "certainty": certainty.ravel()},
+        features={
+            "index": indices,
+            "segment": np.append(result.ids, -1)[result.labels[rows]],
+            "certainty": certainty.ravel(),
+        },
         face_color=blend if len(rows) else "grey",
         border_width=0,
         antialiasing=0,
@@ -88,7 +106,7 @@ def _lines(result: Detection, region: Region, colours: np.ndarray, widths: np.nd
         "edge_color": _opaque(0.6 + 0.4 * colours) if len(ends) else "white",
         "opacity": 1,
         "blending": "translucent_no_depth",
-        "metadata": {"detection": result},
+        "metadata": {"detection": result, "region": region},
         **region.placement,
     }
     if len(ends) > MAX_SHAPES:

@@ -2,13 +2,14 @@
 
 from contextlib import nullcontext
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from dask.base import tokenize
 from napari.components import ViewerModel
 from napari.layers import Layer, Points, Shapes
 
+from ..result import Detection
 from .layers import face_colours
 from .region import Region, data_to_world
 
@@ -20,6 +21,34 @@ class _Record(NamedTuple):
 
 # Kept outside the layers, so that a duplicate, which copies metadata, is the user's own.
 _records: WeakKeyDictionary[Layer, _Record] = WeakKeyDictionary()
+_sources: WeakKeyDictionary[Layer, ref[Layer]] = WeakKeyDictionary()
+
+
+class Result(NamedTuple):
+    """What a layer of segments stands for."""
+
+    detection: Detection  # as edited, without the segments that the filters hide
+    to_world: np.ndarray  # affine from its array coordinates to the world
+    unit: str  # of `to_world`; empty if its axes measure different things
+    source: Layer | None  # the layer that was searched, if it is still there
+    region: Region  # the plane or volume of the source that was searched
+
+
+def is_result(layer: Layer) -> bool:
+    """Whether this is a layer of our segments, be it detected, reopened or duplicated."""
+    return isinstance(layer.metadata.get("region"), Region) and "detection" in layer.metadata
+
+
+def result_of(lines: Layer, viewer: ViewerModel | None = None) -> Result:
+    """The current result of a layer of segments. Give `viewer` to look for the source in it."""
+    if not is_result(lines):
+        raise ValueError(f"the layer {lines.name!r} does not hold detected segments")
+    region = lines.metadata["region"]
+    source = _sources[lines]() if lines in _sources else None
+    if viewer is not None and source not in viewer.layers:
+        source = None
+    detection = lines.metadata["detection"].visible()
+    return Result(detection, region.to_world, region.unit, source, region)
 
 
 def is_output(layer: Layer) -> bool:
@@ -33,12 +62,15 @@ def publish(
     """Add a run's layers, each in place of its forerunner unless that has been edited."""
     plane = f" plane {','.join(map(str, region.fixed.values()))}" if region.fixed else ""
     new = {"points": points, "segments": lines}
+    _sources[lines] = ref(source)
     origins = {role: (source.unique_id, region.fixed, role) for role in new}
     old = {role: x for role in new for x in viewer.layers if _is_untouched(x, origins[role])}
     # napari collects garbage, slowly, after each removal or else once after a batch.
     with viewer.layers.batched_update() if old else nullcontext():
         for role, layer in new.items():
             layer.name = f"{source.name}{plane} {role}"
+            if role == "points" and lines.metadata["detection"].membership_kind == "typicality":
+                layer.name += " (typicality, not posterior)"
             _records[layer] = _Record(origins[role], "")
             _place(viewer, layer, old.get(role))
     viewer.layers.selection.active = lines
