@@ -15,9 +15,15 @@ contributions:
     - id: napari-line-segments.halpha
       python_name: napari_line_segments.plugin.samples:halpha
       title: Download and open H-alpha fibrils
+    - id: napari-line-segments.read_fits
+      python_name: napari_line_segments.plugin.fits_reader:get_reader
+      title: Open a FITS image or cube
   widgets:
     - command: napari-line-segments.detect
       display_name: Detect line segments
+  readers:
+    - command: napari-line-segments.read_fits
+      filename_patterns: ["*.fits", "*.fit", "*.fts", "*.fz", "*.fits.gz", "*.fit.gz", "*.fts.gz"]
   sample_data:
     - command: napari-line-segments.spicules
       key: spicules

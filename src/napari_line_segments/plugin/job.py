@@ -12,6 +12,7 @@ from ..foreground import Foreground
 from ..options import Options
 from ..progress import Progress, Steps, drain
 from ..result import Detection
+from .iterations import show_iterations
 from .layers import build_layers
 from .outputs import publish
 from .reading import apply_threshold, finest, read_exclusion, read_region, without_colour
@@ -22,6 +23,7 @@ from .region import Region, data_to_world
 class Outcome:
     """Two layers that no viewer holds yet, and sentences for the user on how they came about."""
 
+    result: Detection
     lines: Layer
     points: Points
     notes: list[str]
@@ -65,11 +67,14 @@ class Job:
         lines, points, notes = build_layers(result, self._region, indices)
         if indices is not None and len(indices):
             points.size = self._sizes[indices]  # so that they cover the source's points
-        return Outcome(lines, points, [_summary(result, self._region), *self._notes, *notes])
+        notes = [_summary(result, self._region), *result.notices, *self._notes, *notes]
+        return Outcome(result, lines, points, notes)
 
     def finish(self, outcome: Outcome) -> None:
         """Put the new layers in the viewer."""
         publish(self.viewer, self.layer, self._region, outcome.lines, outcome.points)
+        if outcome.result.history:
+            show_iterations(self.viewer, outcome.result, outcome.lines)
 
     def _search_pixels(self) -> Steps[Detection]:
         pixels = read_region(self._data, self._region)
@@ -187,5 +192,4 @@ def _summary(result: Detection, region: Region) -> str:
         return "No segments found."
     table = result.table(region.to_world)
     length, width = (f"{table[c].median():.3g} {region.unit}".strip() for c in ("length", "width"))
-    text = f"{len(table):,} segment{'s' * (len(table) > 1)}: median length {length}, width {width}."
-    return text if result.converged else f"{text} The fit stopped at its iteration limit."
+    return f"{len(table):,} segment{'s' * (len(table) > 1)}: median length {length}, width {width}."
