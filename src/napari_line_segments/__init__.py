@@ -2,8 +2,18 @@
 
 from .detection import detect, detect_points
 from .foreground import find_foreground
-from .methods import METHODS, Plsc
+from .methods import METHODS, Plsc, PlscClassic, Spcls
 from .options import Options
 from .result import Detection
 
-__all__ = ["METHODS", "Detection", "Options", "Plsc", "detect", "detect_points", "find_foreground"]
+__all__ = [
+    "METHODS",
+    "Detection",
+    "Options",
+    "Plsc",
+    "PlscClassic",
+    "Spcls",
+    "detect",
+    "detect_points",
+    "find_foreground",
+]

@@ -3,10 +3,12 @@
 from ..options import Options
 from .method import Method
 from .plsc import Plsc
+from .plsc_classic import PlscClassic
+from .spcls import Spcls
 
-__all__ = ["METHODS", "Method", "Plsc", "resolve"]
+__all__ = ["METHODS", "Method", "Plsc", "PlscClassic", "Spcls", "resolve"]
 
-METHODS: dict[str, type[Method]] = {"plsc": Plsc}
+METHODS: dict[str, type[Method]] = {"plsc": Plsc, "spcls": Spcls, "plsc-classic": PlscClassic}
 
 
 def resolve(method: str | Options) -> Method:
