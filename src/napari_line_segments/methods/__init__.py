@@ -3,12 +3,10 @@
 from ..options import Options
 from .method import Method
 from .plsc import Plsc
-from .plsc_classic import PlscClassic
-from .spcls import Spcls
 
-__all__ = ["METHODS", "Method", "Plsc", "PlscClassic", "Spcls", "resolve"]
+__all__ = ["METHODS", "Method", "Plsc", "resolve"]
 
-METHODS: dict[str, type[Method]] = {"plsc": Plsc, "spcls": Spcls, "plsc-classic": PlscClassic}
+METHODS: dict[str, type[Method]] = {"plsc": Plsc}
 
 
 def resolve(method: str | Options) -> Method:

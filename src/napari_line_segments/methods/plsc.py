@@ -18,7 +18,7 @@ class Plsc(Method):
     """Probabilistic line segment clustering (Stylianopoulos 2019), made to need no setting."""
 
     false_alarms: float = Field(
-        default=1.0,
+        default=0.1,
         gt=0,
         title="False alarms",
         description="A bound on how many segments pure clutter gives, on average. "
@@ -51,11 +51,14 @@ class Plsc(Method):
                     history.append(ends_of(table, dims, inset))
         converged = is_still(table)
         # A blob keeps its points from other segments while they are fitted, but is not reported.
-        table = table[2 * table[:, HALF] >= LEAST_ELONGATION * table[:, WIDTH]]
-        table = table[np.argsort(-table[:, GAIN], kind="stable")]
+        widths = 4 * table[:, SIGMA] if sampled else table[:, WIDTH]
+        lengths = 2 * (table[:, HALF] - inset * table[:, SIGMA])
+        rows = np.argsort(-table[:, GAIN], kind="stable")
+        rows = rows[(lengths >= LEAST_ELONGATION * widths)[rows]]
+        table = table[rows]
         return Fit(
             ends_of(table, dims, inset),
-            4 * table[:, SIGMA] if sampled else table[:, WIDTH],
+            widths[rows],
             table[:, GAIN] / math.log(10) - math.log10(self.false_alarms),
             *memberships(sites, table),
             converged,

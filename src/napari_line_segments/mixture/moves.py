@@ -176,6 +176,21 @@ def _members_in_order(segment: Segment, count: int, work: Workspace) -> np.ndarr
     return members
 
 
+@inner
+def _stretched(
+    sites: Sites, row: np.ndarray, segment: Segment, worth: float, work: Workspace
+) -> Segment:
+    if sites.max_gap >= 0 or worth > 3.0 * penalty(sites, segment):
+        return segment
+    centre, axis, half, width, sigma, peak, _ = segment
+    longer = Segment(centre, axis, 2.0 * half, 1.4 * width, 1.4 * sigma, 0.4 * peak, False)
+    longer, found = improved(sites, longer, 8, work)
+    if gain(found) <= worth + 0.5:
+        return segment
+    row[STATE] = MOVING
+    return longer
+
+
 @kernel
 def split(sites: Sites, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Try to cut each of the rows at a gap or a bend. Gives the rows of the second pieces."""
@@ -204,5 +219,5 @@ def split(sites: Sites, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
                 count += 1
                 continue
             shift(sites, a, -1, 0.0, work.near)
-        lay(sites, row, segment, work)
+        lay(sites, row, _stretched(sites, row, segment, gain(whole), work), work)
     return pieces[:count]

@@ -57,9 +57,10 @@ def within_bounds(sites: Sites, segment: Segment) -> Segment:
 
 @inner
 def absence_weight(sites: Sites, segment: Segment) -> float:
-    """The cost of an expected point that is absent: 1 if Poisson; on pixels, -log(1 - p) / p
-    to second order."""
-    return 1 + segment.peak * sites.pixel / 2
+    """The cost of an expected point that is absent: 1 if Poisson; on pixels, -log(1 - p) / p,
+    held back because most absences are in the skirts, where p is lower."""
+    chance = min(segment.peak * sites.pixel, 0.8)
+    return -math.log1p(-chance) / chance if chance > 0 else 1.0
 
 
 @inner
@@ -69,7 +70,9 @@ def penalty(sites: Sites, segment: Segment) -> float:
     dims, length = dims_of(sites), 2 * segment.half
     places = max(min(mass_of(segment, dims), length / segment.width), 1.0)
     tests = places**2 * length ** (dims - 2) / segment.width ** (2 * dims - 2)
-    return clumping(sites, segment) * max(sites.log_chances + 1.0 + math.log(tests), 1.0)
+    return clumping(sites, segment) * max(
+        sites.log_chances + (0.0 if sites.pixel > 0 else 1.0) + math.log(tests), 1.0
+    )
 
 
 @inner
@@ -78,8 +81,12 @@ def clumping(sites: Sites, segment: Segment) -> float:
     if sites.pixel == 0:
         return 1.0
     dims = dims_of(sites)
-    size = max(min(sites.grain, 1.0 * segment.width), 0.3 * segment.width * segment.solid)
-    clump = 1.3 * max(min(sites.grain, 2 * segment.width), size) * cross_section(size, dims)
+    size = max(
+        min(sites.grain, 1.0 * segment.width),
+        0.3 * segment.width * segment.solid,
+        2.0 * segment.sigma * segment.solid,
+    )
+    clump = 1.5 * max(min(sites.grain, 2 * segment.width), size) * cross_section(size, dims)
     return max(clump / sites.pixel, 1.0) ** 0.85
 
 

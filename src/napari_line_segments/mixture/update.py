@@ -9,7 +9,7 @@ from ..geometry.grid import Nearby, room_for
 from ..geometry.moments import Moments, including, no_moments, principal_axis
 from ..geometry.vectors import Vector, dot, minus, moved, point, project
 from ..kernels import inner, kernel
-from .segment import Segment, core_of, cross_section, gaussian_width, mass_of, profile
+from .segment import SKIRT, Segment, core_of, cross_section, gaussian_width, profile
 from .sites import (
     Sites,
     Worth,
@@ -77,8 +77,8 @@ def weigh_points(sites: Sites, segment: Segment, count: int, zone: float, work: 
 @inner
 def _likeliest_end(sites: Sites, segment: Segment, zone: float, bins: np.ndarray) -> float:
     """The distance from the centre to the end that has the greatest likelihood."""
-    density = mass_of(segment, dims_of(sites)) / (2 * segment.half)
-    cost = absence_weight(sites, segment) * density
+    section = cross_section(segment.width, dims_of(sites))
+    cost = absence_weight(sites, segment) * segment.peak * section
     # Under another solid segment every end is as likely as the next: stay put there.
     inertia = 0.3 * cost if segment.solid else 0.0
     evidence, best, best_end = 0.0, -np.inf, segment.half - zone
@@ -86,7 +86,7 @@ def _likeliest_end(sites: Sites, segment: Segment, zone: float, bins: np.ndarray
         evidence += bins[b, 1] + (math.log(bins[b, 0]) if bins[b, 0] > 1 else 0.0)
         if bins[b, 2] > 0:
             # The last pixels reach past their centres by half the length that they fill.
-            rim = min(0.5 * bins[b, 2] / density, 2.83 * sites.least_sigma) * (sites.pixel > 0)
+            rim = min(0.5 * bins[b, 2] * sites.pixel / section, 2.83 * sites.least_sigma)
             end = bins[b, 3] + rim
             worth = evidence - cost * end - inertia * abs(end - segment.half)
             if worth > best:
@@ -100,7 +100,7 @@ def fitted(
 ) -> Segment:
     """The M-step: the segment with these moments about `origin`, and ends level with these."""
     dims = dims_of(sites)
-    mean, axis, _, variance = principal_axis(sums, like.axis)
+    mean, axis, along, variance = principal_axis(sums, like.axis)
     mean = moved(origin, mean, 1.0)
     start, stop = project(ends[0], mean, axis)[0], project(ends[1], mean, axis)[0]
     length = max(abs(stop - start), sites.least_sigma)
@@ -108,6 +108,10 @@ def fitted(
     if sites.pixel == 0:
         sigma = max(math.sqrt(variance), sites.least_sigma)
         width = sigma * gaussian_width(dims)
+        if 0.5 * length < sigma * math.sqrt(sums.weight):
+            # The outermost of many points overshoot the end; their spread along it does not.
+            stop = math.sqrt(3 * max(along - variance, 0.0)) + SKIRT * sigma
+            start, length = -stop, 2 * stop
     else:
         sigma = like.sigma
         variance -= _SKIRT_VARIANCE * (sigma**2 - sites.least_sigma**2)
@@ -116,7 +120,7 @@ def fitted(
         if not like.solid:
             width = max(width, 4 * sites.least_sigma)
         else:  # it may wobble, but does not turn into a wide, porous streak
-            width = min(width, packed / 0.75 ** (1 / (dims - 1)))
+            width = min(width, packed / min(0.75, like.peak * sites.pixel) ** (1 / (dims - 1)))
     peak = sums.weight / (length * cross_section(width, dims))
     centre = moved(mean, axis, (start + stop) / 2)
     return within_bounds(sites, Segment(centre, axis, length / 2, width, sigma, peak, like.solid))

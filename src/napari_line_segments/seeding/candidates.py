@@ -88,13 +88,14 @@ def has_neighbour(raster: Raster, index: int) -> bool:
 
 
 @inner
-def stands_out(raster: Raster, stroke: Stroke, speckle: float) -> bool:
+def stands_out(raster: Raster, stroke: Stroke, speckle: float, max_gap: float) -> bool:
     """Whether a stroke is long for its width, and fuller than speckle would make it."""
     if length_of(raster, stroke) < max(width_of(raster, stroke), 4.0):
         return False
     every = 1 + (stroke.last - stroke.first) // 16
     on, known = sweep(raster, stroke, 0.0, every, 0, (0, 0))
-    if on <= max(speckle, 0.65) * known:
+    least_fill = 0.65 * (1 - stroke.porosity if max_gap >= 0 else 1.0)
+    if on <= max(speckle + 0.1, least_fill) * known:
         return False
     fill = min(on / known, 0.999)
     divergence = fill * math.log(fill / speckle) + (1 - fill) * math.log((1 - fill) / (1 - speckle))
@@ -131,8 +132,8 @@ def find_candidates(
             if stroke.score > 0:
                 stroke = grown(raster, stroke, max_gap, retrying, log)
             if stroke.score > 0:
-                good = stands_out(raster, stroke, speckle)
-                core = max(1.0, 2.5 * stroke.roughness) - 0.6 * stroke.bands[0].half
+                good = stands_out(raster, stroke, speckle, max_gap)
+                core = max(1.0, 1.5 * stroke.roughness) - 0.6 * stroke.bands[0].half
                 sweep(raster, stroke, core, 1, RETRIED if retrying else TRIED, territory)
                 if good and count < len(found):
                     store_stroke(found[count], stroke)

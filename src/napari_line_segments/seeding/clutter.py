@@ -5,7 +5,7 @@ import numpy as np
 from ..geometry.grid import Grid
 from ..geometry.raster import COVERED, MISSING, ON, Raster, flags, lane_through, pixel_of
 from ..kernels import kernel
-from ..mixture.sites import Sites
+from ..mixture.sites import Sites, background
 from .candidates import has_neighbour
 
 _SAMPLE = 3000
@@ -14,30 +14,36 @@ _SAMPLE = 3000
 @kernel
 def speckle_rate(raster: Raster) -> float:
     """How often a pixel is on when its neighbours are off, which strokes hardly change."""
-    cells, alone, on = raster.cells, 1, 0
-    margin = raster.strides[3 - raster.dims]
-    step = 1 + len(cells) // _SAMPLE
-    for index in range(margin, len(cells) - margin, step | 1):
-        around = cells[index] & MISSING
+    cells, margin = raster.cells, raster.strides[3 - raster.dims]
+    alone, on, after_off = 0, 0, np.zeros((3, 2))
+    for index in range(margin, len(cells) - margin, (1 + len(cells) // _SAMPLE) | 1):
+        pixel = cells[index] & ON
+        around = unknown = cells[index] & MISSING | (index % raster.strides[1] >= raster.shape[2])
         for axis in range(3 - raster.dims, 3):
-            around |= cells[index - raster.strides[axis]] | cells[index + raster.strides[axis]]
-        alone += around == 0
-        on += (around == 0) & cells[index] & ON
-    return min(max(on / alone, 1e-3), 0.9)
+            before = cells[index - raster.strides[axis]]
+            around |= before | cells[index + raster.strides[axis]]
+            after_off[axis, pixel] += (before | unknown) == 0
+        alone, on = alone + (around == 0), on + ((around == 0) & pixel)
+    rate = on / max(alone, 1)
+    if alone < 50:  # in a mask this full, one neighbour that is off has to do
+        rate = 1.0
+        for axis in range(3 - raster.dims, 3):
+            rate = min(rate, after_off[axis, 1] / (after_off[axis, 0] + after_off[axis, 1] + 1))
+    return min(max(rate, 1e-3), 0.99)
 
 
 @kernel
-def grain_of_clutter(raster: Raster, grid: Grid) -> float:
+def clumps_of_clutter(raster: Raster, grid: Grid) -> tuple[float, float]:
     """The mean run of uncovered foreground, beyond what independent pixels would give."""
-    count, followed = 4, 0
-    for i in range(0, len(grid.points), 1 + len(grid.points) // _SAMPLE):
+    count, followed, every = 4, 0, 1 + len(grid.points) // _SAMPLE
+    for i in range(0, len(grid.points), every):
         pixel, index = pixel_of(raster, grid, i)
         if not raster.cells[index] & COVERED:
             for axis in range(3 - raster.dims, 3):
                 lane = lane_through(raster, index, axis, pixel[axis])
                 count += 1
                 followed += flags(raster.cells, lane, pixel[axis] + 1) & (ON | COVERED) == ON
-    return count / (count - followed)
+    return count / (count - followed), every * (count - 4) / raster.dims
 
 
 @kernel
@@ -65,10 +71,11 @@ def estimate_clutter(raster: Raster, sites: Sites) -> None:
     for i in range(len(blocks)):
         (a, b, c), _ = pixel_of(raster, sites.grid, i)
         blocks[i] = ((a >> shift) * shape[1] + (b >> shift)) * shape[2] + (c >> shift)
-        if sites.signal[i] * sites.pixel > 0.1:
+        covered = sites.signal[i] * sites.pixel
+        if covered > 0.6:  # on in any case, so it tells nothing
             flat_exposed[blocks[i]] -= 1
         else:
-            flat_stray[blocks[i]] += 1
+            flat_stray[blocks[i]] += sites.clutter[i] / background(sites, i)
     rates = np.zeros(stray.size)
     for i in range(len(blocks)):
         block = blocks[i]

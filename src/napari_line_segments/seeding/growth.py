@@ -40,7 +40,7 @@ def _aimed(raster: Raster, section: Stroke, lax: bool) -> Stroke:
         if t == 0:
             break
     steps, middle = ahead[0] - back[0], section.first + (ahead[0] + back[0]) / 2
-    if back[0] == 0 or steps < (2.0 if lax and stride > 1 else 3.5) * stride:
+    if back[0] == 0 or steps < (2.0 if lax and stride > 1 else 2.7) * stride:
         return Stroke(section.major, 0, 0, section.bands, 0.0, 0.0, 0.0)
     bands = (
         _through(section.bands[0], middle, ahead[1], back[1], steps),
@@ -131,7 +131,7 @@ def _swing(before: Stroke, after: Stroke) -> float:
 def grown(raster: Raster, section: Stroke, max_gap: float, lax: bool, log: np.ndarray) -> Stroke:
     """The stroke that a cross-section belongs to; its score is 0 if there is none."""
     stroke, reach = _aimed(raster, section, lax), int(9.0) * stride_of(section)
-    tolerance = 1.2 + (0.25 if lax else 0.1) * section.bands[0].half
+    tolerance = 1.2 + (0.4 if lax else 0.1) * section.bands[0].half
     for _ in range(10):
         if stroke.score <= 0:
             break
@@ -139,7 +139,7 @@ def grown(raster: Raster, section: Stroke, max_gap: float, lax: bool, log: np.nd
         stretch = walk(raster, stroke, (middle - reach, middle + reach), tolerance, max_gap, log)
         stroke = _refitted(raster, stroke, log, stretch, tolerance)
         room = reach - max(middle - stroke.first, stroke.last - middle)
-        alike = _swing(before, stroke) < 0.4 * tolerance and tolerance_of(stroke) < 1.15 * tolerance
+        alike = _swing(before, stroke) < 0.3 * tolerance and tolerance_of(stroke) < 1.15 * tolerance
         alike &= stroke.porosity < before.porosity + 0.03
         if stroke.score < 1.05 * before.score or (alike and room > 2 + stride_of(before)):
             break

@@ -6,7 +6,17 @@ from ..geometry.grid import Grid, Nearby, gather, grid_of, room_for
 from ..geometry.vectors import dot, moved, project
 from ..kernels import inner, kernel
 from ..mixture.moves import end_of, joined
-from ..mixture.segment import DELETED, STATE, Segment, cross_section, ends_of, load, store
+from ..mixture.segment import (
+    DELETED,
+    HALF,
+    SIGMA,
+    STATE,
+    Segment,
+    cross_section,
+    ends_of,
+    load,
+    store,
+)
 
 
 def join_pieces(grid: Grid, table: np.ndarray, pixel: float) -> np.ndarray:
@@ -14,42 +24,76 @@ def join_pieces(grid: Grid, table: np.ndarray, pixel: float) -> np.ndarray:
         return table
     dims = grid.points.shape[1]
     ends, order = grid_of(ends_of(table, dims, 0.0).reshape(-1, dims))
-    _join(grid, table, pixel, ends, order // 2)
+    by_blur = table[np.argsort(table[:, SIGMA])]
+    lengths = by_blur[:, HALF].cumsum()
+    blur = by_blur[np.searchsorted(lengths, 0.7 * lengths[-1]), SIGMA]
+    _join(grid, table, pixel, blur, ends, order // 2)
     return table[table[:, STATE] != DELETED]  # type: ignore[no-any-return]
 
 
 @kernel
-def _join(grid: Grid, table: np.ndarray, pixel: float, ends: Grid, owners: np.ndarray) -> None:
+def _join(
+    grid: Grid, table: np.ndarray, pixel: float, blur: float, ends: Grid, owners: np.ndarray
+) -> None:
     near_ends, near = room_for(len(owners)), room_for(len(grid.points))
     dims, successor = grid.points.shape[1], np.arange(len(table))
     for j in range(len(table)):
         growing = table[j, STATE] != DELETED
         while growing:
             a, growing = load(table[j]), False
-            count = gather(ends, a.centre, a.axis, a.half + a.width + 2, a.width + 1, near_ends)
+            count = gather(
+                ends,
+                a.centre,
+                a.axis,
+                a.half + a.width + 4.0 + 2.0 * blur,
+                a.width + 1 + 3.0 * blur,
+                near_ends,
+            )
             for i in range(count):
                 k = owners[near_ends.indices[i]]
                 while successor[k] != k:
                     k = successor[k]
                 b = load(table[k])
+                if _is_lump_on(b, a, blur):
+                    table[k, STATE], successor[k] = DELETED, j
+                    continue
                 if k == j or abs(dot(a.axis, b.axis)) < 0.94:
                     continue
                 joint = joined(a, b, dims)
-                if _runs_straight(a, b, joint) and _has_no_neck(grid, a, b, joint, pixel, near):
+                if _runs_straight(a, b, joint, blur) and _has_no_neck(
+                    grid, a, b, joint, pixel, near
+                ):
                     store(table[j], Segment(*joint[:5], min(a.peak, b.peak), joint.solid))
                     table[k, STATE], successor[k], growing = DELETED, j, True
                     break
 
 
 @inner
-def _runs_straight(a: Segment, b: Segment, joint: Segment) -> bool:
+def _is_lump_on(lump: Segment, stroke: Segment, blur: float) -> bool:
+    reach = (stroke.width + lump.width) / 2 + 2.0 * blur
+    for end in (end_of(lump, -1.0), end_of(lump, 1.0)):
+        along, across2 = project(end, stroke.centre, stroke.axis)
+        if abs(along) > stroke.half + blur or across2 > reach**2:
+            return False
+    return lump.half < 0.3 * stroke.half
+
+
+@inner
+def _runs_straight(a: Segment, b: Segment, joint: Segment, blur: float) -> bool:
     """Whether two pieces are of a width, and stray from one axis by little for their length."""
     thick, thin = max(a.width, b.width), min(a.width, b.width)
-    allowed = min(0.5 * thick + 0.5, 0.05 * joint.half)
+    allowed = min(0.5 * thick + 0.5, 0.04 * joint.half) + 1.5 * blur
     for end in (end_of(a, -1.0), end_of(a, 1.0), end_of(b, -1.0), end_of(b, 1.0)):
         if project(end, joint.centre, joint.axis)[1] > allowed**2:
             return False
-    return thick < 2.2 * thin
+    short, long = (a, b) if a.half < b.half else (b, a)
+    nearest = min(
+        project(end_of(short, -1.0), long.centre, long.axis)[1],
+        project(end_of(short, 1.0), long.centre, long.axis)[1],
+    )
+    if nearest > (0.5 * (thick + thin) + blur) ** 2:  # side by side, with a gap between
+        return False
+    return thick < 2.2 * thin + 1.0 * blur
 
 
 @inner
@@ -64,7 +108,7 @@ def _has_no_neck(
     if high - low > 1.6 * min(a.half, b.half):  # one lies along the other
         return True
     slab = max(1.5 * pixel ** (1 / dims), width / 5)
-    least = 0.7 * slab * cross_section(width, dims) * min(a.peak, b.peak)
+    least = 0.45 * slab * cross_section(width, dims) * min(a.peak, b.peak)
     along = min(low, high) - width / 2
     while along < max(low, high) + width / 2:
         centre = moved(joint.centre, joint.axis, along)

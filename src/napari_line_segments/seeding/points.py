@@ -80,5 +80,5 @@ def _estimate_clutter(sites: Sites, stray: np.ndarray, volume: float) -> Steps[N
     for start in range(0, len(points), POINTS_PER_JOB):
         part = slice(start, start + POINTS_PER_JOB)
         radius = tree.query(points[part], [_CLUTTER_NEIGHBOURS], eps=0.1, workers=-1)[0][:, 0]
-        sites.clutter[part] = np.maximum(0.8 * _CLUTTER_NEIGHBOURS / (ball * radius**dims), mean)
+        sites.clutter[part] = np.maximum(0.9 * _CLUTTER_NEIGHBOURS / (ball * radius**dims), mean)
         yield Progress("Seeding", start / len(points))

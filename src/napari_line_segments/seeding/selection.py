@@ -44,7 +44,7 @@ def select(raster: Raster, candidates: np.ndarray, speckle: float, max_gap: floa
         if stroke.score < 0.2 * length_of(raster, stroke):
             continue
         if stroke.score < 0.8 * offered.score:
-            if stands_out(raster, stroke, speckle):
+            if stands_out(raster, stroke, speckle, max_gap):
                 store_stroke(candidates[j], stroke)
                 heapq.heappush(queue, (-_rank(raster, stroke), j))
             continue
@@ -54,7 +54,7 @@ def select(raster: Raster, candidates: np.ndarray, speckle: float, max_gap: floa
         if tip_to_tip * norm(stride_vector(raster, stroke)) >= LEAST_ELONGATION * width_of(
             raster, stroke
         ):
-            margin = tolerance_of(stroke) * 1.0 - 0.6
+            margin = tolerance_of(stroke) * 0.8 - 0.6
             sweep(raster, stroke, margin, 1, COVERED, (0, len(raster.cells)))
             store_stroke(chosen[count], stroke)
             count += 1
@@ -97,11 +97,11 @@ def _tip(raster: Raster, stroke: Stroke, end: int, heading: int, all_chosen: boo
         beyond += 1
         if all_chosen and not pixel & (COVERED | MISSING):
             own = beyond
-        if beyond > 2.0 * width + 8.0:
+        if beyond > 1.6 * width + 8.0:
             own = 0
             break
     buried = beyond - own
-    return end + heading * (0.5 + own + min(buried, max(buried * 0.45, 0.8 * width - own)))
+    return end + heading * (0.5 + own + min(buried, max(buried * 0.35, 0.8 * width - own)))
 
 
 @kernel
@@ -118,7 +118,7 @@ def as_segments(raster: Raster, strokes: np.ndarray, speckle: float) -> np.ndarr
         blur = math.sqrt(max(stroke.roughness**2 - PIXEL_ROUGHNESS**2, 0.0))
         sigma = 1.3 * blur * across_scale(raster, stroke, 0)
         on, known = sweep(raster, stroke, 0.0, 1 + (stroke.last - stroke.first) // 24, 0, (0, 0))
-        width, fill = width_of(raster, stroke), max(on / max(known, 1), 0.5)
+        width, fill = width_of(raster, stroke), max(on / max(known, 1), 0.1)
         # Noise that puts specks in the background also knocks pixels out of a thin stroke.
         solid = speckle < 0.005 or fill > 0.88 or width > 4
         store(

@@ -33,7 +33,7 @@ def walk_log(raster: Raster) -> np.ndarray:
 @inner
 def stride_of(stroke: Stroke) -> int:
     """Steps between looks at the sides: more for a wide stroke, or one known to be long."""
-    by_length = min((stroke.last - stroke.first) // 12.0, 3.0) * (stroke.porosity < 0.03)
+    by_length = min((stroke.last - stroke.first) // 12.0, 2.0) * (stroke.porosity < 0.03)
     return max(1, int(0.5 * stroke.bands[0].half + 0.3), int(by_length))
 
 
@@ -58,14 +58,15 @@ def _manner(raster: Raster, stroke: Stroke, max_gap: float) -> Manner:
     step, width = norm(stride_vector(raster, stroke)), width_of(raster, stroke)
     grain = max(1.0, 1.5 * stroke.roughness)
     gap = 2.2 * grain + 0.2 * min(width, 12 * grain)
-    gap *= (1 + 5.0 * stroke.porosity) * raster.spacing[stroke.major] / step
+    leniency = 1 + 5.0 * stroke.porosity  # one more gap is no surprise in a broken stroke
+    gap *= leniency * raster.spacing[stroke.major] / step
     patience = 2.0 * gap + 1.0 * width / step + 2.0
     bend = min(0.012 * (stroke.last - stroke.first), 0.5 + stroke.bands[0].half)
     if max_gap >= 0:
         longest = max_gap / step + 1e-6
         return Manner(longest, 1.0, min(1.0, (gap / longest) ** 2), patience, bend)
     # A break across a wide stroke is more background, and so more evidence, than across a thin one.
-    return Manner(gap, max(1.0, math.sqrt(width / grain) / 1.5), 1.0, patience, bend)
+    return Manner(gap, max(1.0, math.sqrt(width / grain) / 1.2), leniency**-0.7, patience, bend)
 
 
 @inline
@@ -90,7 +91,7 @@ def walk(
     """
     sides_u, sides_v = sides_of(raster, stroke, 0), sides_of(raster, stroke, 1)
     manner, frame, stride = _manner(raster, stroke, max_gap), sides_u.frame, stride_of(stroke)
-    thick, agility = stroke.bands[0].half > 1.2, 0.5 / (3.0 + 2 * stroke.bands[0].half)
+    thick, agility = stroke.bands[0].half > 1.2, 0.5 / (2.3 + 2 * stroke.bands[0].half)
     middle, origin = (stroke.first + stroke.last) // 2, len(log) // 2
     lowest, highest = max(limits[0], 0), min(limits[1], frame.sizes[0] - 1)
     first_row = last_row = origin
@@ -124,8 +125,10 @@ def walk(
             entry[STEP], entry[WORTH] = t, worth * step
             entry[RESIDUALS], entry[RESIDUALS + 1] = a + drift, b + drift
             entry[RESIDUALS + 2], entry[RESIDUALS + 3] = c, d
-            if manner.bend > 0.3 and is_seen(a + b):
+            if manner.bend > 0.3 and abs(a - b) < 0.7 * tolerance:
                 drift = min(max(drift + agility * step * (a + b), -manner.bend), manner.bend)
+            else:
+                drift *= 1 - 0.13
             first_row, last_row = min(first_row, row), max(last_row, row)
             t, row, behind = t + heading * step, row + heading, max(behind - worth * step, 0.0)
     return _best_stretch(log, first_row, last_row)
