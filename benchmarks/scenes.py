@@ -113,6 +113,13 @@ def discs(rng: Rng) -> Scene:
     return Scene(mask, segments, widths)
 
 
+def mottled(rng: Rng) -> Scene:
+    """Strokes among the blobs that a threshold cuts from smooth noise."""
+    segments, widths = strewn(rng, 450, 20, (70, 200), (2, 7))
+    blobs = smooth_noise(rng, 450, rng.uniform(1, 2.5)) > rng.uniform(1.6, 2.3)
+    return Scene(bars(450, segments, widths) | blobs, segments, widths)
+
+
 def dotted(rng: Rng) -> Scene:
     """Lines of single pixels two to five apart, with some specks."""
     segments, widths = strewn(rng, 400, 14, (90, 240), (1, 1))
@@ -188,5 +195,5 @@ def field(rng: Rng, side: int) -> Scene:
 
 Kind = Callable[[Rng], Scene]
 DEVELOPMENT: list[Kind] = [
-    pen, bowed, ragged, discs, dotted, thumbnail, giant, raft, patchy, zoomed, streaks,
+    pen, bowed, ragged, discs, mottled, dotted, thumbnail, giant, raft, patchy, zoomed, streaks,
 ]  # fmt: skip
