@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from napari_line_segments import detect, detect_points
+from napari_line_segments import Dpm, detect, detect_points
 from napari_line_segments.detection import detect_steps
-from napari_line_segments.methods import Dpm
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

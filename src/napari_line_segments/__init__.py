@@ -2,13 +2,14 @@
 
 from .detection import detect, detect_points
 from .foreground import find_foreground
-from .methods import METHODS, Plsc, PlscClassic, Spcls
+from .methods import METHODS, Dpm, Plsc, PlscClassic, Spcls
 from .options import Options
 from .result import Detection
 
 __all__ = [
     "METHODS",
     "Detection",
+    "Dpm",
     "Options",
     "Plsc",
     "PlscClassic",

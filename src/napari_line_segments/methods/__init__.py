@@ -1,12 +1,20 @@
 """The clustering methods, by name."""
 
 from ..options import Options
+from .dpm import Dpm
 from .method import Method
 from .plsc import Plsc
+from .plsc_classic import PlscClassic
+from .spcls import Spcls
 
-__all__ = ["METHODS", "Method", "Plsc", "resolve"]
+__all__ = ["METHODS", "Dpm", "Method", "Plsc", "PlscClassic", "Spcls", "resolve"]
 
-METHODS: dict[str, type[Method]] = {"plsc": Plsc}
+METHODS: dict[str, type[Method]] = {
+    "plsc": Plsc,
+    "spcls": Spcls,
+    "plsc-classic": PlscClassic,
+    "dpm": Dpm,
+}
 
 
 def resolve(method: str | Options) -> Method:

@@ -68,7 +68,7 @@ class Dpm(Method):
         ge=1,
         le=1000,
         title="Auxiliaries",
-        description="How many new segments, drawn from the prior, each point is offered in a sweep.",
+        description="How many new segments from the prior each point is offered in a sweep.",
     )
     start: Literal["seeds", "one cluster"] = Field(
         default="seeds",
@@ -138,7 +138,7 @@ class Dpm(Method):
         table, labels = start_from(prior, sites, guesses)
         # About one move for each cluster, so that all of them together visit each point once.
         shares = np.bincount(labels + 1) / len(labels)
-        moves = pairs_of(prior, sites.grid.points, 3 + round(1 / (shares @ shares)), rng)
+        moves = pairs_of(prior, sites.grid.points, 3 + int(1 / np.sum(shares**2)), rng)
         if self.start == "one cluster":
             table, labels = start_from(prior, sites, _one_cluster(prior))
         burn_in = self.sweeps // 2
@@ -202,12 +202,13 @@ def _table(ends: np.ndarray, tracks: np.ndarray, enlargement: float) -> np.ndarr
 def _significance(sites: Sites, table: np.ndarray) -> np.ndarray:
     """On the default method's scale, each segment against clutter and those before it."""
     lay_rows(sites._replace(signal=np.zeros_like(sites.signal)), table, np.arange(len(table)), 0.0)
-    return table[:, GAIN] / math.log(10)
+    return np.asarray(table[:, GAIN] / math.log(10))
 
 
 def _has_levelled(values: list[float]) -> bool:
     """Whether the log posterior gained no more among the samples than its own scatter explains."""
     if len(values) < 4:
         return False
-    early, late = np.array_split(np.array(values), 2)
-    return bool(late.mean() - early.mean() <= 2 * late.std() + 5)
+    time = np.linspace(0, 1, len(values))
+    rise = np.polyfit(time, values, 1)[0]
+    return bool(rise <= 5 * np.std(values - rise * time) + 20)

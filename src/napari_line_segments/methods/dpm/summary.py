@@ -42,7 +42,7 @@ def match(samples: Sequence[Sample]) -> tuple[np.ndarray, list[np.ndarray]]:
     """
     counts = np.array([sample.shown.sum() for sample in samples])
     usual = np.flatnonzero(counts == np.bincount(counts).argmax())
-    reference = max((samples[k] for k in usual), key=lambda sample: sample.value)
+    reference = max((samples[k] for k in usual.tolist()), key=lambda sample: sample.value)
     tracks = np.full((len(samples), *reference.table.shape), np.nan)
     owners, base = [], len(reference.table) + 1
     for track, sample in zip(tracks, samples, strict=True):
