@@ -29,3 +29,11 @@ def new_file(path: PathLike, overwrite: bool = False) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def checked_suffix(path: PathLike, *allowed: str) -> str:
+    """The path's suffix in lower case, which must be one of those allowed."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in allowed:
+        raise ValueError(f"the name {Path(path).name!r} must end in {' or '.join(allowed)}")
+    return suffix

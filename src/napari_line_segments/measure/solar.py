@@ -97,9 +97,26 @@ class Limb:
         """(..., 2) array coordinates as pixels (north, west) of the disc's centre."""
         return np.asarray((np.asarray(points, float) - self.centre) @ np.transpose(self.axes))
 
+    def outline(self, count: int) -> np.ndarray:
+        """(count, 2) array coordinates round the limb, the last the same as the first."""
+        turns = np.linspace(0, 2 * np.pi, count)
+        circle = self.radius * np.array([np.cos(turns), np.sin(turns)])
+        return np.asarray(np.linalg.solve(self.axes, circle).T + self.centre)
+
     def heights(self, points: ArrayLike) -> np.ndarray:
         """How many pixels above the limb each of (..., 2) points lies; negative on the disc."""
         return np.asarray(np.linalg.norm(self.on_sky(points), axis=-1) - self.radius)
+
+
+def solar_axes(header: Mapping[str, Any]) -> list[int]:
+    """The numbers of the FITS axes that run west and north."""
+    types = {n: str(header.get(f"CTYPE{n}", "")).strip().upper() for n in range(1, 10)}
+    numbers = [n for x in _AXIS_TYPES.values() for n in types if re.fullmatch(x, types[n])]
+    if len(numbers) != 2:
+        raise ValueError("the header has no solar axes: no CTYPE is HPLN, HPLT or Solar-X, -Y")
+    if any(types[number].endswith("-TAB") for number in numbers):
+        raise ValueError("the header's pointing is tabulated: give the limb's values or points")
+    return numbers
 
 
 def _pointing(header: Mapping[str, Any]) -> tuple[Pair, np.ndarray]:
@@ -107,20 +124,13 @@ def _pointing(header: Mapping[str, Any]) -> tuple[Pair, np.ndarray]:
     from astropy.wcs import WCS  # slow to import
 
     keys = {k.upper(): header[k] for k in header if re.fullmatch(_LINEAR_KEY, k.upper())}
-    numbers = []
-    for standard, pattern in _AXIS_TYPES.items():
-        types = {n: str(keys.get(f"CTYPE{n}", "")).strip().upper() for n in range(1, 10)}
-        number = next((n for n, name in types.items() if re.fullmatch(pattern, name)), None)
-        if number is None:
-            raise ValueError("the header has no solar axes: no CTYPE is HPLN, HPLT or Solar-X, -Y")
-        if types[number].endswith("-TAB"):
-            raise ValueError("the header's pointing is tabulated: give the limb's values or points")
+    numbers = solar_axes(keys)
+    for number, standard in zip(numbers, _AXIS_TYPES, strict=True):
         has_scale = any(re.fullmatch(rf"CDELT{number}|CD{number}_\d", key) for key in keys)
         if not has_scale or f"CRPIX{number}" not in keys:
             raise ValueError(f"the header lacks CRPIX{number} or CDELT{number}")
         keys[f"CTYPE{number}"] = standard
         keys[f"CUNIT{number}"] = str(keys.get(f"CUNIT{number}") or "arcsec").lower()
-        numbers.append(number)
     with warnings.catch_warnings(action="ignore"):  # of spellings that astropy has put right
         wcs = WCS(keys).sub(sorted(numbers))
     column, row = wcs.wcs_world2pix([[0, 0]], 0)[0].tolist()

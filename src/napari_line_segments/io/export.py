@@ -1,0 +1,103 @@
+"""Tables, label images and plots, written for other programs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..measure.sampling import frames, stations
+from ..result import Detection
+from .files import PathLike, checked_suffix, new_file
+from .sheets import protect
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.figure import Figure
+
+
+def write_table(table: pd.DataFrame, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write a table as .csv, .ecsv or .fits, with the units in its `attrs["units"]`."""
+    suffix = checked_suffix(path, ".csv", ".ecsv", ".fits")
+    with new_file(path, overwrite) as file:
+        if suffix == ".csv":
+            file.write(_as_csv(table))
+        elif suffix == ".fits":
+            _as_astropy(table, ascii_only=True).write(file, format="fits")
+        else:
+            with open(file.fileno(), "w", encoding="utf-8", newline="", closefd=False) as text:
+                _as_astropy(table, ascii_only=False).write(text, format="ascii.ecsv")
+
+
+def label_image(result: Detection, shape: tuple[int, ...]) -> np.ndarray:
+    """Each pixel's likeliest segment as its id + 1, and 0 for background and clutter.
+
+    A segment with no pixels of its own, such as an imported one, is painted at its width.
+    """
+    result = result.visible()
+    if len(shape) != len(result.spacing):
+        raise ValueError(f"the segments are {len(result.spacing)}-D, but the shape is {shape}")
+    values = np.append(result.ids + 1, 0)
+    labels = np.zeros(shape, np.promote_types(np.min_scalar_type(values.max()), np.uint16))
+    pixels = result.points.round().astype(int)
+    if result.pixel_size and (pixels >= shape).any():
+        raise ValueError(f"the result has pixels outside an image of shape {shape}")
+    owners = result.labels if result.pixel_size else np.empty(0)
+    normals = frames(result)[2] * result.widths[:, None, None] / result.spacing
+    for k in np.setdiff1d(np.arange(len(result.ids)), owners):
+        labels[_band(result.segments[k], normals[k], shape)] = values[k]
+    if result.pixel_size:
+        owned = result.labels >= 0
+        labels[tuple(pixels[owned].T)] = values[result.labels[owned]]
+    return labels
+
+
+def write_labels(
+    result: Detection, shape: tuple[int, ...], path: PathLike, *, overwrite: bool = False
+) -> None:
+    """Write `label_image` as a TIFF."""
+    import tifffile  # slow to import
+
+    checked_suffix(path, ".tif", ".tiff")
+    with new_file(path, overwrite) as file:
+        labels = label_image(result, shape)
+        tifffile.imwrite(file, labels, photometric="minisblack", compression="zlib")
+
+
+def write_plot(figure: "Figure", path: PathLike, *, overwrite: bool = False) -> None:
+    """Write a plot as .png or .svg."""
+    suffix = checked_suffix(path, ".png", ".svg")
+    with new_file(path, overwrite) as file:
+        figure.savefig(file, format=suffix[1:], dpi=200)
+
+
+def _texts(table: pd.DataFrame) -> pd.DataFrame:
+    return table.select_dtypes(exclude=["number", "bool"]).fillna("").astype(str)
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
+    """One header row leaves no place for units, so that of the lengths gets a column."""
+    unit = table.attrs.get("units", {}).get("length")
+    table = table.assign(unit=unit) if unit else table
+    table = table.assign(**_texts(table).map(protect)).rename(columns=protect)
+    text: str = table.to_csv(index=False, lineterminator="\r\n")
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark
+
+
+def _as_astropy(table: pd.DataFrame, ascii_only: bool) -> "Table":
+    from astropy.table import Table  # slow to import
+
+    texts = _texts(table)
+    if ascii_only:
+        texts = texts.map(lambda text: text.encode("unicode_escape").decode())
+    columns = {x: texts[x].to_numpy(str) if x in texts else table[x].to_numpy() for x in table}
+    units = {name: unit for name, unit in table.attrs.get("units", {}).items() if name in table}
+    return Table(columns, units=units, meta=table.attrs.get("meta"))
+
+
+def _band(ends: np.ndarray, normals: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """Indices of the pixels under a segment, whose `normals` are as long as it is wide."""
+    count = int(2 * np.linalg.norm(normals, axis=1).max()) + 1
+    shares = np.stack(np.meshgrid(*[(np.arange(count) + 0.5) / count - 0.5] * len(normals)), -1)
+    across = shares[np.linalg.norm(shares, axis=-1) <= 0.5] @ normals
+    pixels = (stations(ends[None], 0.5)[2][:, None] + across).round().astype(int)
+    return tuple(pixels[((pixels >= 0) & (pixels < shape)).all(axis=-1)].T)

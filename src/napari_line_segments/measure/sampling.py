@@ -1,0 +1,54 @@
+"""Places along and across segments, and an image's values there."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from ..result import Detection
+from .segments import stretches
+
+
+def as_image(image: ArrayLike, dims: int) -> np.ndarray:
+    """An array that SciPy can interpolate, with NaN for what is missing."""
+    array = np.asanyarray(image)
+    if array.ndim != dims or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"the image must hold one number a pixel in {dims}-D, as the segments are, "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    if np.ma.is_masked(array) or not array.dtype.isnative or array.dtype == np.float16:
+        array = np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan)
+    return np.asarray(array)
+
+
+def sample(image: np.ndarray, places: np.ndarray, order: int = 1) -> np.ndarray:
+    """Values at (..., D) array coordinates: NaN outside the image and where it is missing."""
+    indices = np.ascontiguousarray(places.reshape(-1, image.ndim).T)
+    values = ndimage.map_coordinates(image, indices, float, order, "nearest")
+    usable = np.isfinite(values)
+    for index, size in zip(indices, image.shape, strict=True):
+        usable &= (index >= -0.5) & (index <= size - 0.5)
+    return np.where(usable, values, np.nan).reshape(places.shape[:-1])
+
+
+def frames(result: Detection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Lengths (m,), unit axes (m, D) and unit normals (m, D - 1, D), in the scaled space."""
+    spans = (result.segments[:, 1] - result.segments[:, 0]) * result.spacing
+    lengths = np.linalg.norm(spans, axis=1)
+    basis = np.linalg.svd(spans[:, None])[2]
+    sign = np.where(np.einsum("md,md->m", basis[:, 0], spans) < 0, -1, 1)
+    return lengths, sign[:, None] * basis[:, 0], basis[:, 1:]
+
+
+def pixel_widths(result: Detection) -> np.ndarray:
+    """The widths in array coordinates, whatever the spacing."""
+    return np.asarray(result.widths * stretches(frames(result)[1], np.diag(1 / result.spacing))[1])
+
+
+def stations(segments: np.ndarray, step: float = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The middles of pieces about `step` pixels long: their segment, share of it, and place."""
+    spans = segments[:, 1] - segments[:, 0]
+    counts = np.maximum(np.linalg.norm(spans, axis=1) / step, 1).round().astype(int)
+    owner = np.repeat(np.arange(len(segments)), counts)
+    share = (np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner] + 0.5) / counts[owner]
+    return owner, share, segments[owner, 0] + share[:, None] * spans[owner]

@@ -1,0 +1,92 @@
+"""Every measurement of a result, in one table."""
+
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..result import AXES, Detection
+from .intensity import half_maximum_widths
+from .sampling import as_image, frames, pixel_widths, sample, stations
+from .segments import stretches
+from .shape import at_border, overlapping, sagittas, straightness
+from .solar import Limb, solar_figures
+
+_LENGTHS = ("length", "width", "position_error", "fwhm", "sagitta")
+_ANGLES = ("angle", "elevation", "angle_error")
+_SPELLINGS = {"px": "pix", "pixel": "pix", "µm": "um", "μm": "um", "Å": "Angstrom"}
+
+
+def measure_segments(
+    result: Detection,
+    image: ArrayLike | None = None,
+    *,
+    limb: Limb | None = None,
+    unit: str | None = None,
+    to_world: ArrayLike | None = None,
+) -> pd.DataFrame:
+    """`result.table()` with further measurements, and each column's unit in `attrs["units"]`.
+
+    Parameters
+    ----------
+    result
+        Segments that its filters hide are left out.
+    image
+        On the grid that was searched. Adds intensities, `fwhm` and the `border` flag.
+    limb
+        Adds foot, tip, height, inclination and position angle.
+    unit
+        The name of the unit of `spacing` or `to_world`, such as "um". Nothing is converted.
+    to_world
+        As for `Detection.table`.
+    """
+    result, dims = result.visible(), len(result.spacing)
+    table = result.table(to_world)
+    affine = np.diag([*result.spacing, 1.0]) if to_world is None else np.asarray(to_world, float)
+    lengths, axes, _ = frames(result)
+    along, across = stretches(axes, affine[:-1, :-1] / result.spacing)
+    bows = sagittas(result) * across
+    columns = {"sagitta": bows, "straightness": straightness(bows, lengths * along)}
+    columns["overlap"] = overlapping(result)
+    if image is not None:
+        pixels = as_image(image, dims)
+        owner, _, places = stations(result.segments)
+        values = pd.Series(sample(pixels, places)).groupby(owner).agg(["mean", "min", "max"])
+        widths, backgrounds = half_maximum_widths(result, pixels)
+        columns |= {"border": at_border(result, pixels), "fwhm": widths * across}
+        columns |= {f"intensity_{name}": values[name].to_numpy() for name in values}
+        columns["background"] = backgrounds
+
+    is_in_pixels = np.array_equal(affine, np.eye(dims + 1))
+    unit = unit or ("pix" if is_in_pixels and result.pixel_size else "")
+    ends = [f"{name}{end}" for end in (0, 1) for name in AXES[-dims:]]
+    units = dict.fromkeys([*ends, *_LENGTHS], _SPELLINGS.get(unit, unit))
+    units |= dict.fromkeys(_ANGLES, "deg")
+    figures = {} if is_in_pixels else _in_pixels(result, ends)
+    if limb is not None:
+        if dims != 2:
+            raise ValueError("a limb applies only to segments in a plane, not to those of a volume")
+        figures |= solar_figures(result.segments, limb)
+    for name, (column, symbol) in figures.items():
+        columns[name], units[name] = column, symbol
+    table = pd.concat([table, pd.DataFrame(columns)], axis=1)
+    table.attrs["units"] = {name: units[name] for name in table if units.get(name)}
+    table.attrs["meta"] = _provenance(result, limb)
+    return table
+
+
+def _provenance(result: Detection, limb: Limb | None) -> dict[str, str]:
+    """How the table came about, under keys short enough for a FITS header."""
+    meta = {"software": f"napari-line-segments {version('napari-line-segments')}"}
+    if len(result.points):
+        meta["settings"] = ascii(result.options)
+    if "seed" in result.metadata:
+        meta["seed"] = str(result.metadata["seed"])
+    return meta | ({"limb": ascii(limb)} if limb else {})
+
+
+def _in_pixels(result: Detection, ends: list[str]) -> dict[str, tuple[np.ndarray, str]]:
+    """Ends and widths in array coordinates, by which a table finds its way back to the image."""
+    values = [*result.segments.reshape(-1, len(ends)).T, pixel_widths(result)]
+    return {f"{name}_px": (x, "pix") for name, x in zip([*ends, "width"], values, strict=True)}
