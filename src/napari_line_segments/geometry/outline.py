@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 
 from ..inputs.data import Data
 from ..kernels import kernel
-from .pairs import Pairs, along_of, frame_of, set_ends
+from .pairs import Pairs, along_of, frame_of, lengths_of, set_ends
 from .vectors import point, project
 
 
@@ -17,10 +17,6 @@ class Outline(NamedTuple):
     tips: np.ndarray
     widths: np.ndarray
     counts: np.ndarray
-
-    @property
-    def lengths(self) -> np.ndarray:
-        return np.asarray(np.linalg.norm(self.tips[:, 1] - self.tips[:, 0], axis=1))
 
 
 def pixel_side(data: Data) -> float:
@@ -75,7 +71,7 @@ def significance(data: Data, shapes: Outline) -> np.ndarray:
     else:
         volume = math.prod(data.raster.shape) * pixel
     section = shapes.widths if dims == 2 else math.pi / 4 * shapes.widths**2
-    size = np.maximum(np.maximum(shapes.lengths, shapes.widths) * section, shapes.counts * pixel)
+    size = np.maximum(np.maximum(lengths_of(shapes.tips), shapes.widths) * section, shapes.counts * pixel)
     found, expected = shapes.counts, size * len(points) / volume
     evidence = rel_entr(found, expected) + (
         rel_entr((size / pixel - found).clip(0), (size / pixel - expected).clip(1e-9))
@@ -86,9 +82,18 @@ def significance(data: Data, shapes: Outline) -> np.ndarray:
     return np.asarray((np.where(found > expected, evidence, 0) - tests) / math.log(10))
 
 
+@kernel
 def members_of(labels: np.ndarray, count: int) -> Pairs:
-    rows = np.flatnonzero(labels >= 0)
-    return columns(csc_array((np.ones(len(rows)), (rows, labels[rows])), (len(labels), count)))
+    """The points that have each of `count` labels, in order; -1 is no label."""
+    starts, indices = np.zeros(count + 2, np.int32), np.empty(len(labels), np.int32)
+    for label in labels:
+        starts[label + 1] += 1
+    starts[:] = np.cumsum(starts) - starts
+    for i in range(len(labels)):
+        indices[starts[labels[i] + 1]] = i
+        starts[labels[i] + 1] += 1
+    own = indices[starts[0] :]
+    return Pairs(starts[:-1] - starts[0], own, np.ones(len(own)))
 
 
 def columns(matrix: csc_array) -> Pairs:

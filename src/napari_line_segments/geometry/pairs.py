@@ -29,6 +29,10 @@ class Pairs(NamedTuple):
         return csc_array((self.values, self.indices, self.starts), (points, len(self.starts) - 1))
 
 
+def lengths_of(ends: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1))
+
+
 @inner
 def frame_of(ends: np.ndarray) -> Frame:
     span = minus(point(ends, 1), point(ends, 0))
@@ -90,24 +94,32 @@ def strongest(pairs: Pairs, points: int) -> np.ndarray:
     return labels
 
 
-def collinear_pairs(ends: np.ndarray, gap: float, cosine: float, aside: float) -> np.ndarray:
-    """(k, 2) indices. In turn, each unpaired segment takes the closest unpaired one that is within
-    `gap` of it and parallel to `cosine`, with the nearer end within `aside` of the other's line."""
+def parallel_pairs(
+    ends: np.ndarray, gaps: np.ndarray, asides: np.ndarray, cosine: float
+) -> np.ndarray:
+    """(k, 2) indices of segments parallel to `cosine`, where one has an end within the other's gap,
+    and no further aside from its line than allowed. Sorted by first index, then closest first."""
+    if len(ends) < 2:
+        return np.empty((0, 2), int)
     tips, order = grid_of(ends.reshape(-1, ends.shape[2]))
-    close = _close_pairs(tips, order // 2, ends, gap, cosine, aside)
-    first, second, distances = np.concatenate([close, close[:, [1, 0, 2]]]).T
-    order = np.lexsort((-second, distances, first))
-    return _first_come(first[order].astype(int), second[order].astype(int), len(ends))
+    close = _close_pairs(tips, order // 2, ends, gaps, asides, cosine)
+    both = np.concatenate([close, close[:, [1, 0, 2]]])
+    return both[np.lexsort((-both[:, 1], both[:, 2], both[:, 0])), :2].astype(int)
 
 
 @kernel
 def _close_pairs(
-    tips: Grid, owners: np.ndarray, ends: np.ndarray, gap: float, cosine: float, aside: float
+    tips: Grid,
+    owners: np.ndarray,
+    ends: np.ndarray,
+    gaps: np.ndarray,
+    asides: np.ndarray,
+    cosine: float,
 ) -> np.ndarray:
     near, found = room_for(len(owners)), [(0.0, 0.0, 0.0)]
     for j in range(len(ends)):
-        centre, axis, half = frame_of(ends[j])
-        for i in range(gather(tips, centre, axis, half + gap, min(gap, aside), near)):
+        (centre, axis, half), gap = frame_of(ends[j]), gaps[j]
+        for i in range(gather(tips, centre, axis, half + gap, asides[j], near)):
             k, squared = owners[near.indices[i]], distance2(half, near.along[i], near.across2[i])
             if k != j and squared <= gap**2 and abs(dot(axis, frame_of(ends[k]).axis)) >= cosine:
                 found.append((float(j), float(k), squared))
@@ -115,14 +127,13 @@ def _close_pairs(
 
 
 @kernel
-def _first_come(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
-    taken, chosen, total = np.zeros(count, np.bool_), np.empty((count, 2), np.int64), 0
-    for k in range(len(first)):
-        if not (taken[first[k]] or taken[second[k]]):
-            taken[first[k]] = taken[second[k]] = True
-            chosen[total, 0], chosen[total, 1] = first[k], second[k]
-            total += 1
-    return chosen[:total]
+def first_come(pairs: np.ndarray, count: int) -> np.ndarray:
+    """Which pairs are taken in turn, if each of `count` segments may be in one only."""
+    taken, chosen = np.zeros(count, np.bool_), np.zeros(len(pairs), np.bool_)
+    for k in range(len(pairs)):
+        if not (taken[pairs[k, 0]] or taken[pairs[k, 1]]):
+            taken[pairs[k, 0]] = taken[pairs[k, 1]] = chosen[k] = True
+    return chosen
 
 
 @inline

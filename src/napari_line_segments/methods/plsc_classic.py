@@ -7,10 +7,10 @@ from pydantic import Field
 from scipy.sparse import csc_array
 
 from ..geometry.outline import columns, cut_at_gaps, members_of, outline, significance
-from ..geometry.pairs import collinear_pairs, strongest
+from ..geometry.pairs import first_come, parallel_pairs, strongest
 from ..inputs.data import Data
 from ..progress import Progress, Steps
-from ..seeding.grid import grid_seeds, scale_of
+from ..seeding.grid import grid_seeds, scale_of, setting
 from .method import Fit, Method
 from .plsc_classic_steps import Posterior, expectation, fit_segments
 
@@ -28,7 +28,7 @@ class PlscClassic(Method):
         gt=0,
         title="Grid step T",
         description="Seeds go where every T-th row and column crosses the data. Each object needs "
-        "one between its crossings. If unset, 6 times the typical width.",
+        "one between its crossings. If unset, from the typical width.",
     )
     sigma: float | None = Field(
         default=None,
@@ -40,8 +40,8 @@ class PlscClassic(Method):
         default=None,
         ge=0,
         title="Merge gap ε",
-        description="Merge only segments this close. If unset, the longest gap if that is set, "
-        "or else from the typical width.",
+        description="Merge only segments this close. If unset, from the typical width, "
+        "or the longest gap if that is more.",
     )
     epsilon_ang: float = Field(
         default=0.99,
@@ -62,15 +62,12 @@ class PlscClassic(Method):
     )
 
     def fit(self, data: Data, seed: int) -> Steps[Fit]:
-        width, pixel = scale_of(data)
-
-        def setting(length: float | None, default: float) -> float:
-            return default if length is None else data.working(length)
-
-        step = setting(self.T, 6 * max(width, 2 * pixel))
-        sigma = max(setting(self.sigma, max(width, pixel) / 2), data.resolution / 1000)
-        gap = setting(self.epsilon_gap, setting(self.max_gap, width + pixel))
-        tolerance = setting(self.epsilon, 0.1 * pixel)
+        width, pixel, usual_gap = scale_of(data)
+        step = setting(data, self.T, 6 * max(width, 2 * pixel))
+        sigma = setting(data, self.sigma, max(width, pixel) / 2)
+        bridged = setting(data, self.max_gap, 0.0) + 1.5 * pixel  # between pixels' centres
+        gap = setting(data, self.epsilon_gap, max(width + usual_gap, bridged))
+        tolerance = setting(data, self.epsilon, 0.1 * pixel)
 
         ends = grid_seeds(data, step, pixel, np.random.default_rng(seed))
         yield Progress("Seeding", 1.0)
@@ -130,12 +127,19 @@ def maximisation(
     if not kept.any():  # there are as many seeds as points, and the thesis would end with nothing
         return fit_segments(points, posterior, np.zeros(count, int)), np.ones(1)
     # An earlier best state has already been tried, and had nothing to merge.
-    if kept.all() and best is now and len(pairs := collinear_pairs(best.ends, gap, cosine, np.inf)):
+    if kept.all() and best is now and len(pairs := _merges(best.ends, gap, cosine)):
         groups = np.full(count, -1)
         groups[pairs] = np.arange(len(pairs))[:, None]
         merged, rest = fit_segments(points, best.posterior, groups), groups < 0
         return np.concatenate([merged, best.ends[rest]]), np.r_[priors[pairs].sum(1), priors[rest]]
     return fit_segments(points, posterior, np.where(kept, np.cumsum(kept) - 1, -1)), priors[kept]
+
+
+def _merges(ends: np.ndarray, gap: float, cosine: float) -> np.ndarray:
+    """The pairs of Algorithm 3: each segment in turn takes the closest that is still free."""
+    gaps = np.full(len(ends), gap)
+    pairs = parallel_pairs(ends, gaps, gaps, cosine)
+    return np.asarray(pairs[first_come(pairs, len(ends))])
 
 
 def _change(before: np.ndarray, after: np.ndarray) -> float:

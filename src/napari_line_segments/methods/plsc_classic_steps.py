@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.grid import Grid, grid_of
-from ..geometry.pairs import Frame, Pairs, along_of, pairs_within, set_ends
+from ..geometry.outline import members_of
+from ..geometry.pairs import Frame, Pairs, along_of, lengths_of, pairs_within, set_ends
 from ..geometry.vectors import Vector, dot, minus, moved, norm, point, unit
 from ..kernels import inner, kernel
 
@@ -25,7 +26,7 @@ class Posterior(NamedTuple):
 def expectation(grid: Grid, ends: np.ndarray, priors: np.ndarray, sigma: float) -> Posterior:
     """The posteriors under Eq. 3.9. Points far from every segment are sought ever further out."""
     count, dims = grid.points.shape
-    girth, lengths = math.sqrt(2 * math.pi) * sigma, np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
+    girth, lengths = math.sqrt(2 * math.pi) * sigma, lengths_of(ends)
     peaks = np.log(priors / (girth ** (dims - 1) * (girth + lengths)))
     labels, rows, parts, q = np.full(count, -1), np.arange(count), [], 0.0
     reach = _FIRST_REACH * sigma
@@ -85,7 +86,7 @@ def fit_segments(points: np.ndarray, posterior: Posterior, groups: np.ndarray) -
     `groups` numbers the groups from 0, with -1 for a cluster in none.
     """
     count, dims = groups.max() + 1, points.shape[1]
-    starts, members = _by_group(posterior.labels, groups, count)
+    starts, members, _ = members_of(groups[posterior.labels], count)
     halves, keys = np.empty((count, 2, dims)), np.empty(len(points))
     for g in range(count):
         _halve(points, members[starts[g] : starts[g + 1]], keys, halves[g])
@@ -110,21 +111,6 @@ def fit_segments(points: np.ndarray, posterior: Posterior, groups: np.ndarray) -
 @inner
 def _span(ends: np.ndarray) -> Vector:
     return minus(point(ends, 1), point(ends, 0))
-
-
-@kernel
-def _by_group(labels: np.ndarray, groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort of the points, with those of no group first."""
-    starts, members = np.zeros(count + 2, np.int64), np.empty(len(labels), np.uint32)
-    for label in labels:
-        starts[groups[label] + 2] += 1
-    for g in range(1, count + 2):
-        starts[g] += starts[g - 1]
-    for i in range(len(labels)):
-        g = groups[labels[i]] + 1
-        members[starts[g]] = i
-        starts[g] += 1
-    return starts, members
 
 
 @kernel

@@ -6,33 +6,18 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..geometry.outline import columns, cut_at_gaps, outline, pixel_side, significance
-from ..geometry.pairs import Pairs, strongest
+from ..geometry.outline import columns, cut_at_gaps, outline, significance, members_of
+from ..geometry.pairs import Pairs, lengths_of, strongest
 from ..inputs.data import Data
-from ..mixture.segment import GAIN, HALF, LEAST_ELONGATION, PEAK, SIGMA, SKIRT, WIDTH, ends_of
-from ..mixture.sweep import lay_rows, sweep
+from ..mixture.segment import LEAST_ELONGATION
 from ..progress import Progress, Steps
-from ..seeding import seeds
-from ..seeding.grid import grid_seeds, scale_of
+from ..seeding.grid import setting
 from .method import Fit, Method
+from .spcls_clusters import Clusters, from_grid, from_strokes, join
 from .spcls_steps import Territory, depth_of, needed, totals, typicalities, updated
 
-_FLAT = depth_of(0.9, 0.5)  # the depth that the usual K and p give
-_DEEPEST = 8.0  # four sigmas
 _CHARGE = 0.35  # for length, as a share of the pull on an end that stops amid its own points
-_INSET = 0.5  # the charge for length holds an end this many reaches inside a square tip
-_THINNING = 10  # iterations between looks for redundant clusters
-
-
-class Clusters(NamedTuple):
-    ends: np.ndarray
-    reaches: np.ndarray
-    depths: np.ndarray  # R² / gamma
-    widths: np.ndarray  # these two are NaN unless the seeding measured them
-    significance: np.ndarray
-
-    def only(self, rows: np.ndarray) -> "Clusters":
-        return Clusters(*(field[rows] for field in self))
+_REVIEW = 10  # iterations between looks for redundant and broken clusters
 
 
 class Spcls(Method):
@@ -51,7 +36,7 @@ class Spcls(Method):
         gt=0,
         title="Grid step",
         description="For grid seeding: the distance between the grid's lines. "
-        "If unset, 4 times the typical width.",
+        "If unset, from the typical width.",
     )
     reach: float | None = Field(
         default=None,
@@ -93,98 +78,75 @@ class Spcls(Method):
         return self
 
     def fit(self, data: Data, seed: int) -> Steps[Fit]:
-        points, on_grid = data.grid.points, self.seeding == "grid"
-        clusters = self._grid(data, seed) if on_grid else (yield from self._strokes(data, seed))
+        points, gap = data.grid.points, setting(data, self.max_gap, -1.0)
+        clusters = yield from self._start(data, seed)
         support, costs = self._typicalities(data, clusters)
-        holders = np.full(len(points), -1) if on_grid else strongest(support, len(points))
-        charges = totals(support) / (_lengths(clusters.ends) + clusters.reaches)
-        charges *= _CHARGE * clusters.reaches**2 * -np.expm1(-clusters.depths) / clusters.depths
-        alive = np.ones(len(costs), bool)
-        moving = np.flatnonzero(alive)
+        ends, reaches, depths = clusters[:3]
+        density = totals(support) / (lengths_of(ends) + reaches)
+        clusters.charges[:] = _CHARGE * density * reaches**2 * -np.expm1(-depths) / depths
+        holders, moving = self._holders(data, support), np.arange(len(ends))
         values: list[float] = []
         history = []
         while len(moving) and len(values) < self.max_iterations:
-            yield Progress("Fitting", 1 - len(moving) / len(alive))
-            old = clusters.ends[moving]
-            new = updated(points, old, support, charges[moving], Territory(holders, moving))
+            yield Progress("Fitting", 1 - len(moving) / len(costs))
+            old = clusters.only(moving)
+            new = updated(points, old.ends, support, old.charges, Territory(holders, moving))
             clusters.ends[moving] = new
-            moving = moving[
-                np.abs(new - old).max(axis=(1, 2)) > self.tolerance * clusters.reaches[moving]
-            ]
-            if len(moving) == 0 or len(values) % _THINNING == _THINNING - 1:
-                rows = np.flatnonzero(alive)
-                support, costs[rows] = self._typicalities(data, clusters.only(rows))
-                alive[rows] = needed(support, np.argsort(-totals(support)), len(points))
-                moving = moving[alive[moving]]
+            moving = moving[np.abs(new - old.ends).max(axis=(1, 2)) > self.tolerance * old.reaches]
+            if len(moving) == 0 or (len(values) + 1) % _REVIEW == 0:
+                support, costs = self._typicalities(data, clusters)
+                kept = needed(support, np.argsort(-totals(support), kind="stable"), len(points))
+                grown, absorbed = join(data, clusters, support, kept, gap)
+                kept[absorbed] = False
+                names = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+                names[absorbed] = names[grown]
+                moving, holders = np.unique(names[np.r_[moving, grown]]), names[holders]
+                clusters, costs, moving = clusters.only(kept), costs[kept], moving[moving >= 0]
             support, costs[moving] = self._typicalities(data, clusters.only(moving))
-            values.append(float((costs + charges * _lengths(clusters.ends))[alive].sum()))
+            values.append(float((costs + clusters.charges * lengths_of(clusters.ends)).sum()))
             if self.record_iterations:
-                history.append(clusters.ends[alive])
-        return self._report(data, clusters.only(alive))._replace(
+                history.append(self._report(data, clusters, everything=True).segments)
+        return self._report(data, clusters)._replace(
             converged=len(moving) == 0, objective=values, history=history
         )
+
+    def _start(self, data: Data, seed: int) -> Steps[Clusters]:
+        """The seeds, with the user's reach and sparsity in place of those from the data."""
+        gap = setting(data, self.max_gap, -1.0)
+        if self.seeding == "grid":
+            clusters = from_grid(data, self.grid_step, gap, seed)
+        else:
+            clusters = yield from from_strokes(data, gap, seed)
+        if self.reach is not None:
+            clusters.reaches[:] = setting(data, self.reach, 0.0)
+        if self.K is not None:
+            clusters.depths[:] = depth_of(self.K, self.p)
+        return clusters
 
     def _typicalities(self, data: Data, clusters: Clusters) -> tuple[Pairs, np.ndarray]:
         return typicalities(data.grid, clusters.ends, clusters.reaches, clusters.depths, self.p)
 
-    def _strokes(self, data: Data, seed: int) -> Steps[Clusters]:
-        sites, table = yield from seeds(data, data.working(self.max_gap), 1.0, seed)
-        dims, sampled = data.grid.points.shape[1], data.raster is None
-        if not sampled:  # weigh each stroke against the clutter and the larger strokes
-            sites.signal[:] = 0
-            order = np.argsort(-table[:, HALF] * table[:, WIDTH] * table[:, PEAK], kind="stable")
-            yield from sweep(lay_rows, sites, table, order, 0.0, Progress("Seeding", 1.0))
-        table = table[table[:, GAIN] > 0]
-        ends = ends_of(table, dims, SKIRT if sampled else 0.0)
-        if sampled:
-            # Typicality falls as the cluster's density does, and stops where clutter is denser.
-            widths = 4 * table[:, SIGMA]
-            depths = np.log(table[:, PEAK] / np.median(sites.clutter)).clip(2.0, _DEEPEST)
-            reaches = np.sqrt(2 * depths) * table[:, SIGMA]
-        else:
-            widths, depths = table[:, WIDTH], np.full(len(table), _FLAT)
-            reaches = (widths + pixel_side(data)) / 2 + table[:, SIGMA]
-        reaches, depths = self._chosen(data, reaches, depths)
-        if not sampled:
-            lengths = _lengths(ends)
-            inset = np.minimum(_INSET * reaches / lengths, 0.25)[:, None, None]
-            ends += inset * (ends[:, ::-1] - ends)
-        return Clusters(ends, reaches, depths, widths, table[:, GAIN] / math.log(10))
+    def _holders(self, data: Data, support: Pairs) -> np.ndarray:
+        """Strokes keep each other's ends off their points. Grid seeds must grow through all."""
+        count = len(data.grid.points)
+        return np.full(count, -1) if self.seeding == "grid" else strongest(support, count)
 
-    def _grid(self, data: Data, seed: int) -> Clusters:
-        width, pixel = scale_of(data)
-        step = data.working(self.grid_step) if self.grid_step else 4 * max(width, 2 * pixel)
-        ends = grid_seeds(data, step, pixel, np.random.default_rng(seed))
-        each = np.ones(len(ends))
-        reaches, depths = self._chosen(data, max(width, 2 * pixel) * each, _FLAT * each)
-        return Clusters(ends, reaches, depths, np.nan * each, np.nan * each)
-
-    def _chosen(
-        self, data: Data, reaches: np.ndarray, depths: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The user's reach and sparsity, where set, in place of those from the data."""
-        return (
-            reaches if self.reach is None else np.full(len(reaches), data.working(self.reach)),
-            depths if self.K is None else np.full(len(depths), depth_of(self.K, self.p)),
-        )
-
-    def _report(self, data: Data, clusters: Clusters) -> Fit:
+    def _report(self, data: Data, clusters: Clusters, everything: bool = False) -> Fit:
+        """The clusters that are neither blobs nor chance, surest first, from tip to tip."""
         count = len(data.grid.points)
         support, _ = self._typicalities(data, clusters)
         if self.max_gap is not None:
             gap = data.working(self.max_gap)
             support, parents = cut_at_gaps(data, clusters.ends, support, support, gap)
             clusters = clusters.only(parents)
-        shapes = outline(data, clusters.ends, support)
+        members = members_of(strongest(support, count), len(clusters.ends))
+        shapes = outline(data, clusters.ends, members)
         widths, sure = clusters.widths, clusters.significance
         if self.seeding == "grid":
             widths, sure = shapes.widths, significance(data, shapes)
-        kept = np.flatnonzero((sure > 0) & (shapes.lengths >= LEAST_ELONGATION * widths))
+        sound = (sure > 0) & (lengths_of(shapes.tips) >= LEAST_ELONGATION * widths)
+        kept = np.flatnonzero(everything | (sound & (shapes.counts >= 2)))
         kept = kept[np.argsort(-sure[kept], kind="stable")]
         memberships = support.matrix(count)[:, kept]
         labels = strongest(columns(memberships), count)
         return Fit(shapes.tips[kept], widths[kept], sure[kept], memberships, labels)
-
-
-def _lengths(ends: np.ndarray) -> np.ndarray:
-    return np.asarray(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1))

@@ -21,6 +21,7 @@ from ..geometry.vectors import dot, minus, moved, point
 from ..kernels import inner, kernel
 
 UNCOVERED = 0.3  # the share of its support that a cluster must add to those before it
+REMEDY = "lower the reach or raise the grid step"
 _KNOTS = 512  # to a unit of d / gamma, which interpolates typicalities to about 1e-6
 
 
@@ -55,7 +56,7 @@ def typicalities(
     grid: Grid, ends: np.ndarray, reaches: np.ndarray, depths: np.ndarray, p: float
 ) -> tuple[Pairs, np.ndarray]:
     """The typicalities that are not zero, and each cluster's cost but for its length."""
-    pairs = pairs_within(grid, ends, reaches, "lower the reach or raise the grid step")
+    pairs = pairs_within(grid, ends, reaches, REMEDY)
     return pairs, _look_up(pairs, reaches, depths, _curves(p, math.ceil(depths.max(initial=8))))
 
 

@@ -17,6 +17,7 @@ from ..kernels import kernel
 
 _RHO = math.sqrt(2)  # the greatest half-length of a seed, in pixels
 _SAMPLE = 500
+_TINY, _HUGE = 1e-9, 1e9
 
 
 class Scale(NamedTuple):
@@ -24,13 +25,19 @@ class Scale(NamedTuple):
 
     width: float  # of a typical stroke
     pixel: float  # for a point set, the size of pixels in which its lines would be unbroken
+    gap: float  # the longest that chance leaves in a stroke
+
+
+def setting(data: Data, length: float | None, default: float) -> float:
+    """A user's length in working units, kept where its square neither overflows nor vanishes."""
+    return default if length is None else min(max(data.working(length), _TINY), _HUGE)
 
 
 def scale_of(data: Data) -> Scale:
     if data.raster is None:
         return _scale_of_points(data.grid.points, data.resolution)
     side = pixel_side(data)
-    return Scale(max(float(np.median(_stroke_widths(data.raster, data.grid))), side), side)
+    return Scale(max(float(np.median(_stroke_widths(data.raster, data.grid))), side), side, side)
 
 
 @kernel
@@ -50,6 +57,8 @@ def _stroke_widths(raster: Raster, grid: Grid) -> np.ndarray:
 
 def _scale_of_points(points: np.ndarray, resolution: float) -> Scale:
     """From the smallest neighbourhoods that are clearly long and thin, or else the thinnest."""
+    if np.abs(points).max() > _HUGE**2:
+        raise ValueError("a point lies too far from the others to compute with: is it a fill value?")
     found: list[tuple[float, float, float]] = []
     share = np.random.default_rng(0).permutation(points)
     while not found or (len(share) >= 100 and found[-1][0] > 0.25):
@@ -64,7 +73,7 @@ def _scale_of_points(points: np.ndarray, resolution: float) -> Scale:
         found.append((np.median(ratios[thin]), max(across, resolution), spacing))
         share = share[: len(share) // 2]
     _, sigma, spacing = min(found)
-    return Scale(4 * sigma, max(2 * sigma, 2 * spacing))
+    return Scale(4 * sigma, max(2 * sigma, 2 * spacing), 12 * spacing)
 
 
 def grid_seeds(data: Data, step: float, pixel: float, rng: np.random.Generator) -> np.ndarray:

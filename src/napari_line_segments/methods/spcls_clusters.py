@@ -1,0 +1,117 @@
+"""The clusters of SPCLS: where they start, with what reach and sparsity, and when two are one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.outline import pixel_side
+from ..geometry.pairs import Pairs, first_come, lengths_of, pairs_within, parallel_pairs
+from ..inputs.data import Data
+from ..mixture.segment import GAIN, HALF, PEAK, SIGMA, SKIRT, SOLID, WIDTH, ends_of
+from ..mixture.sweep import lay_rows, sweep
+from ..progress import Progress, Steps
+from ..seeding import seeds
+from ..seeding.grid import grid_seeds, scale_of, setting
+from .spcls_steps import REMEDY, depth_of
+
+_FLAT = depth_of(0.9, 0.5)  # the depth that the usual K and p give
+_DEPTHS = 2.0, 8.0  # on points: a reach of two to four sigmas
+_INSET = 0.5  # the charge for length holds an end about this many reaches inside a square tip
+_FILLED = 0.4  # the density that a gap needs to be bridged, over that of the two pieces
+_UNLUCKY = 8  # a stretch of a point set that should hold this many may be empty by chance
+
+
+class Clusters(NamedTuple):
+    ends: np.ndarray
+    reaches: np.ndarray
+    depths: np.ndarray  # R² / gamma
+    charges: np.ndarray  # for a unit of length
+    porous: np.ndarray  # whether it may have stopped at a gap that is no end
+    widths: np.ndarray  # these two are 0 unless the seeding measured them
+    significance: np.ndarray
+
+    def only(self, rows: np.ndarray) -> "Clusters":
+        return Clusters(*(field[rows] for field in self))
+
+
+def from_strokes(data: Data, max_gap: float, seed: int) -> Steps[Clusters]:
+    """The shared seeds that stand out from the clutter, each with a reach of its own."""
+    sites, table = yield from seeds(data, max_gap, 1.0, seed)
+    dims, sampled = data.grid.points.shape[1], data.raster is None
+    if not sampled:  # weigh each stroke against the clutter and the larger strokes
+        sites.signal[:] = 0
+        order = np.argsort(-table[:, HALF] * table[:, WIDTH] * table[:, PEAK], kind="stable")
+        yield from sweep(lay_rows, sites, table, order, 0.0, Progress("Seeding", 1.0))
+    table = table[table[:, GAIN] > 0]
+    ends = ends_of(table, dims, SKIRT if sampled else 0.0)
+    if sampled:
+        # Typicality falls as the cluster's density does, and stops where clutter is denser.
+        depths = np.log(table[:, PEAK] / np.median(sites.clutter)).clip(*_DEPTHS)
+        widths, reaches = 4 * table[:, SIGMA], np.sqrt(2 * depths) * table[:, SIGMA]
+    else:
+        widths, depths = table[:, WIDTH], np.full(len(table), _FLAT)
+        reaches = (widths + pixel_side(data)) / 2 + table[:, SIGMA]
+        ends = _drawn_in(ends, _INSET * reaches)
+    porous, sure = table[:, SOLID] == 0, table[:, GAIN] / math.log(10)
+    return Clusters(ends, reaches, depths, np.zeros(len(table)), porous, widths, sure)
+
+
+def from_grid(data: Data, step: float | None, max_gap: float, seed: int) -> Clusters:
+    """The paper's seeds, all with a reach of the typical width."""
+    width, pixel, _ = scale_of(data)
+    reach = max(width, 2 * pixel)
+    step = setting(data, step, (2 if data.raster is None else 4) * reach)
+    ends = grid_seeds(data, step, pixel, np.random.default_rng(seed))
+    fields = reach, _FLAT, 0.0, data.raster is None or max_gap >= 0, 0.0, 0.0
+    return Clusters(ends, *(np.full(len(ends), value) for value in fields))
+
+
+def _drawn_in(ends: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    shares = distances / np.maximum(lengths_of(ends), 2.1 * distances)
+    return np.asarray(ends + shares[:, None, None] * (ends[:, ::-1] - ends))
+
+
+def join(
+    data: Data, clusters: Clusters, support: Pairs, alive: np.ndarray, max_gap: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Stretch clusters over others in line with them, across gaps that no end could creep over.
+
+    Gives the clusters that grew, and those that they absorbed.
+    """
+    ends, reaches, lengths = clusters.ends, clusters.reaches, lengths_of(clusters.ends)
+    rows, counts = np.flatnonzero(alive), np.diff(support.starts)
+    if not clusters.porous[rows].any():
+        return rows[:0], rows[:0]
+    gaps = 2 * reaches + (lengths if max_gap < 0 else max_gap)
+    pairs = rows[parallel_pairs(ends[rows], gaps[rows], 2 * reaches[rows], 0.95)]
+    pairs = pairs[clusters.porous[pairs].any(axis=1) & (np.diff(counts[pairs])[:, 0] <= 0)]
+    reach = reaches[pairs[:, 0]]
+    joint, bridge, apart, stray = _in_line(ends[pairs])
+    good = stray < reach
+    if max_gap < 0:
+        bridge = _drawn_in(bridge, 2 * reach)  # clear of the pieces' own points
+        found = np.diff(pairs_within(data.grid, bridge, reach, REMEDY).starts)
+        density = (counts / (lengths + reaches))[pairs].min(axis=1)
+        expected = density * (apart - 2.5 * reach) - _UNLUCKY * (data.raster is None)
+        good &= found >= _FILLED * expected
+    pairs, joint = pairs[good], joint[good]
+    chosen = first_come(pairs, len(ends))
+    grown, absorbed = pairs[chosen].T
+    ends[grown] = joint[chosen]
+    clusters.porous[grown] = True
+    clusters.significance[grown] += clusters.significance[absorbed]
+    return grown, absorbed
+
+
+def _in_line(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For (k, 2, 2, D) pairs of segments: the outer two ends, the inner two, the gap between the
+    segments, and how far the inner ends stray from the line of the outer."""
+    ends = pairs.reshape(-1, 4, pairs.shape[-1])
+    along = np.einsum("ked,kd->ke", ends, ends[:, 1] - ends[:, 0])
+    ordered = np.take_along_axis(ends, np.argsort(along, axis=1)[..., None], axis=1)
+    outer, inner = ordered[:, ::3], ordered[:, 1:3]
+    length = lengths_of(outer).clip(np.finfo(float).tiny)
+    axes, offsets = (outer[:, 1:] - outer[:, :1]) / length[:, None, None], inner - outer[:, :1]
+    stray = np.linalg.norm(offsets - (offsets * axes).sum(axis=2, keepdims=True) * axes, axis=2)
+    return outer, inner, length - lengths_of(ends[:, :2]) - lengths_of(ends[:, 2:]), stray.max(1)
