@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from published import assert_same_segments, dense_distances, draw, scattered
 from scipy.special import softmax
 
 from napari_line_segments import PlscClassic, detect, detect_points
@@ -8,7 +9,6 @@ from napari_line_segments.inputs.masks import from_mask
 from napari_line_segments.methods.plsc_classic import State, maximisation
 from napari_line_segments.methods.plsc_classic_steps import NEGLIGIBLE, expectation
 from napari_line_segments.seeding.grid import grid_seeds, scale_of
-from published import assert_same_segments, dense_distances, draw, scattered
 
 SIGMA = 1.5
 
@@ -102,7 +102,9 @@ def test_seeds_sit_where_the_grid_crosses_and_point_every_way():
 def test_any_grid_step_finds_a_diagonal(step):
     mask = np.zeros((30, 30), bool)
     mask[range(5, 25), range(5, 25)] = True
-    assert_same_segments(detect(mask, PlscClassic(T=step)).segments, [[(4.5,) * 2, (24.5,) * 2]], 0.1)
+    assert_same_segments(
+        detect(mask, PlscClassic(T=step)).segments, [[(4.5,) * 2, (24.5,) * 2]], 0.1
+    )
 
 
 def test_a_fill_value_is_refused():

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from published import assert_same_segments, draw, scattered
 
 from napari_line_segments import PlscClassic, Spcls, detect, detect_points
 from napari_line_segments.detection import detect_steps
-from published import assert_same_segments, draw, scattered
 
 pytestmark = pytest.mark.parametrize(
     "method", [Spcls(), Spcls(seeding="grid"), PlscClassic()], ids=["spcls", "grid", "classic"]
@@ -40,8 +40,8 @@ def test_rods_in_a_volume(method, spacing):
 @pytest.mark.parametrize("unit", [1e-6, 1e4])
 def test_points_in_any_unit(method, dims, unit):
     points, truth = scattered(np.random.default_rng(1), dims)
-    if isinstance(method, PlscClassic):  # short pieces of a noisy line differ in direction
-        method = but(method, epsilon_ang=0.9)
+    if isinstance(method, PlscClassic):  # at its default, lines often stay broken at the crossing
+        method = but(method, sigma=2 * unit)
     result = detect_points(points * unit, method)
     assert_same_segments(result.segments / unit, truth, 3)
     assert result.widths / unit == pytest.approx([2.4] * 3, rel=0.25)
@@ -54,7 +54,9 @@ def test_the_longest_gap_bridges_and_breaks(method):
     assert len(detect(mask, but(method, max_gap=2)).segments) == 2
     mask[:, 60:72] = False
     assert len(detect(mask, but(method, max_gap=10)).segments) == 2
-    assert_same_segments(detect(mask, but(method, max_gap=12)).segments, [[(20, 9.5), (20, 119.5)]], 0.3)
+    assert_same_segments(
+        detect(mask, but(method, max_gap=12)).segments, [[(20, 9.5), (20, 119.5)]], 0.3
+    )
 
 
 def test_limits_drop_segments(method, line):
@@ -74,7 +76,9 @@ def test_iterations_are_recorded_without_changing_the_result(method, line):
 def test_a_run_that_ends_on_the_limit_says_so(method):
     points, _ = scattered(np.random.default_rng(1), 2)
     strict = {"max_iterations": 1, "tolerance": 1e-9}
-    result = detect_points(points, but(method, **strict if isinstance(method, Spcls) else {"max_iters": 1}))
+    result = detect_points(
+        points, but(method, **strict if isinstance(method, Spcls) else {"max_iters": 1})
+    )
     assert not result.converged
     assert len(result.objective) == 1
     assert "iteration limit" in result.notices[0]

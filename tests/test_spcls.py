@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from published import assert_same_segments, dense_distances, draw, scattered
 from scipy.optimize import minimize_scalar
 
 from napari_line_segments import Spcls, detect, detect_points
@@ -15,7 +16,6 @@ from napari_line_segments.methods.spcls_steps import (
     typicality,
     updated,
 )
-from published import assert_same_segments, dense_distances, draw, scattered
 
 
 def penalty_of(gamma, K, p):

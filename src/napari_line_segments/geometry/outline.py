@@ -71,7 +71,9 @@ def significance(data: Data, shapes: Outline) -> np.ndarray:
     else:
         volume = math.prod(data.raster.shape) * pixel
     section = shapes.widths if dims == 2 else math.pi / 4 * shapes.widths**2
-    size = np.maximum(np.maximum(lengths_of(shapes.tips), shapes.widths) * section, shapes.counts * pixel)
+    size = np.maximum(
+        np.maximum(lengths_of(shapes.tips), shapes.widths) * section, shapes.counts * pixel
+    )
     found, expected = shapes.counts, size * len(points) / volume
     evidence = rel_entr(found, expected) + (
         rel_entr((size / pixel - found).clip(0), (size / pixel - expected).clip(1e-9))
@@ -113,13 +115,30 @@ def cut_at_gaps(
 
 
 @kernel
+def longest_gaps(points: np.ndarray, ends: np.ndarray, members: Pairs) -> np.ndarray:
+    """The longest step along each segment from one member to the next; with none, its length."""
+    gaps = np.empty(len(ends))
+    for j in range(len(ends)):
+        places = _places(points, ends, members, j)
+        gaps[j] = (
+            (places[1:] - places[:-1]).max() if len(places) > 1 else 2 * frame_of(ends[j]).half
+        )
+    return gaps
+
+
+@kernel
+def _places(points: np.ndarray, ends: np.ndarray, members: Pairs, j: int) -> np.ndarray:
+    frame, own = frame_of(ends[j]), members.indices[members.starts[j] : members.starts[j + 1]]
+    return np.sort(np.array([along_of(frame, points, i) for i in own]))
+
+
+@kernel
 def _pieces(
     points: np.ndarray, ends: np.ndarray, members: Pairs, memberships: Pairs, longest: float
 ) -> tuple[np.ndarray, np.ndarray]:
     pieces, parents = np.empty(len(memberships.indices), np.int64), [0][:0]
     for j in range(len(ends)):
-        frame, own = frame_of(ends[j]), members.indices[members.starts[j] : members.starts[j + 1]]
-        places = np.sort(np.array([along_of(frame, points, i) for i in own]))
+        frame, places = frame_of(ends[j]), _places(points, ends, members, j)
         cuts = ((places[1:] + places[:-1]) / 2)[places[1:] - places[:-1] > longest]
         for k in range(memberships.starts[j], memberships.starts[j + 1]):
             along = along_of(frame, points, memberships.indices[k])

@@ -1,12 +1,12 @@
 """Sparse possibilistic c-line segments, reconstructed from what is known of Koutroumbas (2018)."""
 
 import math
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..geometry.outline import columns, cut_at_gaps, outline, significance, members_of
+from ..geometry.outline import columns, cut_at_gaps, members_of, outline, significance
 from ..geometry.pairs import Pairs, lengths_of, strongest
 from ..inputs.data import Data
 from ..mixture.segment import LEAST_ELONGATION
@@ -95,8 +95,12 @@ class Spcls(Method):
             moving = moving[np.abs(new - old.ends).max(axis=(1, 2)) > self.tolerance * old.reaches]
             if len(moving) == 0 or (len(values) + 1) % _REVIEW == 0:
                 support, costs = self._typicalities(data, clusters)
-                kept = needed(support, np.argsort(-totals(support), kind="stable"), len(points))
-                grown, absorbed = join(data, clusters, support, kept, gap)
+                grown, absorbed = join(data, clusters, support, gap)
+                # A cluster that is mostly redundant may still hold a tail, so joining comes first.
+                order = np.argsort(-totals(support), kind="stable")
+                kept = (
+                    np.ones(len(costs), bool) if len(grown) else needed(support, order, len(points))
+                )
                 kept[absorbed] = False
                 names = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
                 names[absorbed] = names[grown]

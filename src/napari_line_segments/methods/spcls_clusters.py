@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.outline import pixel_side
+from ..geometry.outline import longest_gaps, pixel_side
 from ..geometry.pairs import Pairs, first_come, lengths_of, pairs_within, parallel_pairs
 from ..inputs.data import Data
 from ..mixture.segment import GAIN, HALF, PEAK, SIGMA, SKIRT, SOLID, WIDTH, ends_of
@@ -19,7 +19,7 @@ _FLAT = depth_of(0.9, 0.5)  # the depth that the usual K and p give
 _DEPTHS = 2.0, 8.0  # on points: a reach of two to four sigmas
 _INSET = 0.5  # the charge for length holds an end about this many reaches inside a square tip
 _FILLED = 0.4  # the density that a gap needs to be bridged, over that of the two pieces
-_UNLUCKY = 8  # a stretch of a point set that should hold this many may be empty by chance
+_UNLUCKY = 10  # a stretch of a point set that should hold this many may be empty by chance
 
 
 class Clusters(NamedTuple):
@@ -73,28 +73,33 @@ def _drawn_in(ends: np.ndarray, distances: np.ndarray) -> np.ndarray:
 
 
 def join(
-    data: Data, clusters: Clusters, support: Pairs, alive: np.ndarray, max_gap: float
+    data: Data, clusters: Clusters, support: Pairs, max_gap: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Stretch clusters over others in line with them, across gaps that no end could creep over.
 
     Gives the clusters that grew, and those that they absorbed.
     """
     ends, reaches, lengths = clusters.ends, clusters.reaches, lengths_of(clusters.ends)
-    rows, counts = np.flatnonzero(alive), np.diff(support.starts)
+    counts = np.diff(support.starts)
+    rows = np.flatnonzero(counts >= 2)
     if not clusters.porous[rows].any():
         return rows[:0], rows[:0]
     gaps = 2 * reaches + (lengths if max_gap < 0 else max_gap)
-    pairs = rows[parallel_pairs(ends[rows], gaps[rows], 2 * reaches[rows], 0.95)]
+    # Any angle will do, since a piece of a few points has no direction to speak of.
+    pairs = rows[parallel_pairs(ends[rows], gaps[rows], 2 * reaches[rows], 0.0)]
     pairs = pairs[clusters.porous[pairs].any(axis=1) & (np.diff(counts[pairs])[:, 0] <= 0)]
     reach = reaches[pairs[:, 0]]
     joint, bridge, apart, stray = _in_line(ends[pairs])
     good = stray < reach
     if max_gap < 0:
-        bridge = _drawn_in(bridge, 2 * reach)  # clear of the pieces' own points
-        found = np.diff(pairs_within(data.grid, bridge, reach, REMEDY).starts)
-        density = (counts / (lengths + reaches))[pairs].min(axis=1)
+        density = counts[pairs].sum(axis=1) / (lengths + reaches)[pairs].sum(axis=1)
+        between = _drawn_in(bridge, 2 * reach)  # clear of the pieces' own points
+        found = np.diff(pairs_within(data.grid, between, reach, REMEDY).starts)
         expected = density * (apart - 2.5 * reach) - _UNLUCKY * (data.raster is None)
         good &= found >= _FILLED * expected
+        if data.raster is None:
+            near = pairs_within(data.grid, bridge, reach, REMEDY)
+            good &= density * longest_gaps(data.grid.points, bridge, near) <= _UNLUCKY
     pairs, joint = pairs[good], joint[good]
     chosen = first_come(pairs, len(ends))
     grown, absorbed = pairs[chosen].T

@@ -27,16 +27,12 @@ _KNOTS = 512  # to a unit of d / gamma, which interpolates typicalities to about
 
 def typicality(d: ArrayLike, gamma: float, penalty: float, p: float) -> np.ndarray:
     """The u that minimises the cost at squared distances `d`; `penalty` is lambda."""
-    q, scaled = 1 - p, np.asarray(d) / gamma
-    inside = (math.log(gamma / (penalty * q)) - p) / q - scaled
-    return np.where(inside > 0, np.exp(-scaled) * _shrinkage(inside.clip(0), p), 0.0)
-
-
-def _shrinkage(inside: np.ndarray, p: float) -> np.ndarray:
-    """What sparsity leaves of exp(-d / gamma), where (R² - d) / gamma is `inside`."""
     from scipy.special import lambertw  # slow to import
 
-    return np.asarray(np.exp(lambertw(-p * np.exp(-p - (1 - p) * inside)).real / (1 - p)))
+    q, scaled = 1 - p, np.asarray(d) / gamma
+    depth = (math.log(gamma / (penalty * q)) - p) / q
+    z = -penalty * p * q / gamma * np.exp(q * np.minimum(scaled, depth))
+    return np.where(scaled < depth, np.exp(-scaled + lambertw(z).real / q), 0.0)
 
 
 def depth_of(K: float, p: float) -> float:
@@ -47,8 +43,9 @@ def depth_of(K: float, p: float) -> float:
 @lru_cache(maxsize=8)
 def _curves(p: float, deepest: int) -> np.ndarray:
     """Typicality, and cost over gamma, against (R² - d) / gamma; both times exp(R² / gamma)."""
-    inside = np.arange(deepest * _KNOTS + 2) / _KNOTS
-    u = np.exp(inside) * _shrinkage(inside, p)
+    inside = np.arange(deepest * _KNOTS + 2) / _KNOTS + 1e-10  # at 0 it has dropped to zero
+    penalty = math.exp(-p - (1 - p) * inside[-1]) / (1 - p)  # any depth gives the same curves
+    u = math.exp(inside[-1]) * typicality(inside[-1] - inside, 1.0, penalty, p)
     return np.stack([u, math.exp(-p) * u**p - u], axis=1)
 
 

@@ -58,7 +58,9 @@ def _stroke_widths(raster: Raster, grid: Grid) -> np.ndarray:
 def _scale_of_points(points: np.ndarray, resolution: float) -> Scale:
     """From the smallest neighbourhoods that are clearly long and thin, or else the thinnest."""
     if np.abs(points).max() > _HUGE**2:
-        raise ValueError("a point lies too far from the others to compute with: is it a fill value?")
+        raise ValueError(
+            "a point lies too far from the others to compute with: is it a fill value?"
+        )
     found: list[tuple[float, float, float]] = []
     share = np.random.default_rng(0).permutation(points)
     while not found or (len(share) >= 100 and found[-1][0] > 0.25):
