@@ -1,0 +1,78 @@
+"""Detection in a small part of a result's data, or of the grey image behind it."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ..detection import detect, detect_points
+from ..methods import Plsc
+from ..result import Detection
+from .bars import Bars
+from .members import Members
+
+_LEAST_SIDE = 5  # a last axis of 3 or 4 would be taken for colour
+
+
+def among(
+    result: Detection, box: np.ndarray, free: np.ndarray, taken: np.ndarray, options: Plsc
+) -> Bars:
+    """The segments among the points `free` in a box. The points `taken` belong to segments that
+    stay, and so are neither for nor against a new one."""
+    members = Members.of(result)
+    if len(free) < 3:
+        return Bars.of(result, free[:0])
+    if not members.step:
+        return Bars.of(detect_points(members.points[free] * result.spacing, options))
+    low, high = np.rint((box.clip(*members.extent) - members.extent[0]) / members.step)
+    corner = members.extent[0] + (low - 1) * members.step
+    masks = np.zeros((2, *np.maximum(high - low + 3, _LEAST_SIDE).astype(int)), bool)
+    for mask, rows in zip(masks, (free, taken), strict=True):
+        mask[tuple(np.rint((members.points[rows] - corner) / members.step).astype(int).T)] = True
+    return _in_crop(result, masks[0], masks[1], corner, members.step, options)
+
+
+def in_image(
+    result: Detection, box: np.ndarray, image: Any, guess: np.ndarray, reach: float
+) -> Bars:
+    """The segments in a box of a grey image, at half the contrast of what lies near the guess."""
+    members, nothing = Members.of(result), Bars.of(result, slice(0))
+    low, high = np.array([np.floor(box[0]), np.ceil(box[1]) + 1]).clip(0, image.shape).astype(int)
+    if (high - low).min() < _LEAST_SIDE:
+        return nothing
+    crop = np.ma.masked_invalid(np.ma.array(image[tuple(map(slice, low, high))], dtype=float))
+    missing = np.ma.getmaskarray(crop).copy()
+    if missing.all():
+        return nothing
+    pixels = np.ceil(reach / result.spacing).astype(int)
+    grey = crop.filled(np.ma.median(crop))
+    relief = ndimage.gaussian_filter(grey, 1.0) - ndimage.uniform_filter(grey, 8 * pixels + 1)
+    relief -= np.median(relief)
+
+    rows = members.rows_in(np.array([low, high - 1]))
+    known = np.rint(members.points[rows[members.at(rows)[1] >= 0]] - low).astype(int)
+    if len(known):  # objects here are bright or dark as those already found are
+        relief *= np.sign(relief[tuple(known.T)].mean())
+        missing[tuple(known.T)] = True
+    path = (np.linspace(*guess / result.spacing, 20) - low).T
+
+    def height(sign: int) -> float:
+        peaks = ndimage.maximum_filter(np.where(missing, 0, sign * relief), 2 * pixels + 1)
+        return float(np.median(ndimage.map_coordinates(peaks, path, order=0)))
+
+    sign = 1 if len(known) else max((1, -1), key=height)
+    noise = 1.48 * np.median(np.abs(relief))
+    mask = sign * relief > max(height(sign) / 2, noise, 1e-9 * np.abs(grey).max())
+    return _in_crop(result, mask, missing, low, 1.0, Plsc(false_alarms=0.01))
+
+
+def _in_crop(
+    result: Detection,
+    mask: np.ndarray,
+    missing: np.ndarray,
+    corner: np.ndarray,
+    step: float,
+    options: Plsc,
+) -> Bars:
+    found = detect(mask, options, exclude=missing, spacing=step * result.spacing)
+    return Bars((corner + step * found.segments) * result.spacing, found.widths)
