@@ -70,8 +70,10 @@ def test_an_edited_layer_is_kept(model, line, which, edit):
     detect_layer(model, source)
     detect_layer(model, source)
     assert first[which] in model.layers
-    assert first[1 - which] not in model.layers
-    assert len(model.layers) == 4
+    # Deleting a segment changes its points too.
+    both_changed = (which, edit) == (0, delete_first)
+    assert (first[1 - which] in model.layers) == both_changed
+    assert len(model.layers) == 4 + both_changed
 
 
 def test_a_duplicate_is_kept(model, line):

@@ -2,6 +2,7 @@
 
 from .detection import detect, detect_points
 from .foreground import find_foreground
+from .io.saved import load_result, save_result
 from .methods import METHODS, Dpm, Plsc, PlscClassic, Spcls
 from .options import Options
 from .result import Detection
@@ -17,4 +18,6 @@ __all__ = [
     "detect",
     "detect_points",
     "find_foreground",
+    "load_result",
+    "save_result",
 ]

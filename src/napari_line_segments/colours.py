@@ -25,7 +25,13 @@ PALETTE = (
     / 255
 )
 CLUTTER = np.full(3, 0.5)
-_LIKENESS = np.exp(-8 * ((PALETTE[:, None] - PALETTE) ** 2).sum(axis=2))
+
+
+def _likeness(colours: np.ndarray) -> np.ndarray:
+    return np.asarray(np.exp(-8 * ((colours[:, None] - PALETTE) ** 2).sum(axis=2)))
+
+
+_LIKENESS = _likeness(PALETTE)
 
 
 def segment_colours(result: Detection, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -42,6 +48,12 @@ def segment_colours(result: Detection, rows: np.ndarray | slice = slice(None)) -
         near = slice(contacts.indptr[k], contacts.indptr[k + 1])
         costs[contacts.indices[near]] += contacts.data[near, None] * _LIKENESS[choices[k]]
     return np.asarray(PALETTE[choices])
+
+
+def colour_unlike(others: np.ndarray, start: int) -> np.ndarray:
+    """The colour least like (k, 3) others. `start` settles ties."""
+    ties = 1e-6 * ((np.arange(len(PALETTE)) - start) % len(PALETTE))
+    return np.asarray(PALETTE[(_likeness(others).sum(axis=0) + ties).argmin()])
 
 
 def point_colours(memberships: Any, colours: np.ndarray) -> np.ndarray:

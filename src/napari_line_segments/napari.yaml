@@ -18,10 +18,32 @@ contributions:
     - id: napari-line-segments.read_fits
       python_name: napari_line_segments.plugin.fits_reader:get_reader
       title: Open a FITS image or cube
+    - id: napari-line-segments.edit
+      python_name: napari_line_segments.plugin.edit_widget:EditWidget
+      title: Edit segments
+    - id: napari-line-segments.read_result
+      python_name: napari_line_segments.plugin.saving:get_reader
+      title: Open a saved result
+    - id: napari-line-segments.write_result
+      python_name: napari_line_segments.plugin.saving:write
+      title: Save a result
   widgets:
     - command: napari-line-segments.detect
       display_name: Detect line segments
+    - command: napari-line-segments.edit
+      display_name: Edit segments
+  writers:
+    - command: napari-line-segments.write_result
+      display_name: Line segments, with edits and memberships
+      layer_types: ["shapes", "points?"]
+      filename_extensions: [".segments"]
+    - command: napari-line-segments.write_result
+      display_name: Line segments, with edits and memberships
+      layer_types: ["vectors", "points?"]
+      filename_extensions: [".segments"]
   readers:
+    - command: napari-line-segments.read_result
+      filename_patterns: ["*.segments"]
     - command: napari-line-segments.read_fits
       filename_patterns: ["*.fits", "*.fit", "*.fts", "*.fz", "*.fits.gz", "*.fit.gz", "*.fts.gz"]
   sample_data:

@@ -150,9 +150,10 @@ class Detection:
         from .measure.errors import standard_errors  # scipy.special is slow to import
 
         segments = self.segments[rows] * self.spacing
-        angle, place = standard_errors(
-            points * self.spacing, segments, memberships, self.pixel_size
-        )
+        with np.errstate(over="ignore"):  # a segment may have lost all its points
+            angle, place = standard_errors(
+                points * self.spacing, segments, memberships, self.pixel_size
+            )
         # A line that was put in place, not fitted, has no errors to speak of.
         placed = np.isnan(self.significance[rows]) & (self.origins[rows] != "detected")
         return np.where(placed, np.nan, angle), np.where(placed, np.nan, place)

@@ -50,7 +50,7 @@ def reweighed(
     old = members.at(rows)[0]
     neighbours = np.flatnonzero(np.diff(old.indptr))
     segments = np.concatenate([neighbours, fresh])
-    masses = np.concatenate([[members.columns[k].values.sum() for k in neighbours], counts])
+    masses = np.concatenate([members.matrix(neighbours)[0].sum(axis=0), counts])
     table = _table(result, Bars.of(result, segments), masses)
     sites, order = _sites(result, rows)
     # The fresh come last, so that each is judged by what it adds to its neighbours.

@@ -71,7 +71,7 @@ class Members:
     def at(self, rows: np.ndarray) -> tuple[csc_array, np.ndarray]:
         """The (n, m) memberships and (n,) labels of n points, given in ascending order."""
         near = np.flatnonzero(meeting(self.boxes, box_of(self.points[rows])))
-        columns = [self.columns[k] for k in near]
+        columns = [self.columns[k] for k in near.tolist()]
         found, values, owned = _joined(columns)
         owners = np.repeat(near, [len(column.rows) for column in columns])
         places = rows.searchsorted(found).clip(max=len(rows) - 1)
@@ -118,11 +118,11 @@ class _Edited(Detection):
     """A result that puts the whole image's memberships and labels together only when asked."""
 
     @cached_property
-    def memberships(self) -> csc_array:  # type: ignore[override]
+    def memberships(self) -> csc_array:
         return Members.of(self).matrix(range(len(self.ids)))[0]
 
     @cached_property
-    def labels(self) -> np.ndarray:  # type: ignore[override]
+    def labels(self) -> np.ndarray:
         matrix, owned = Members.of(self).matrix(range(len(self.ids)))
         labels = np.full(len(self.points), -1)
         owners = np.repeat(np.arange(len(self.ids)), np.diff(matrix.indptr))
@@ -132,6 +132,7 @@ class _Edited(Detection):
 
 def amended(result: Detection, members: Members | None = None, **changes: Any) -> Detection:
     """As `dataclasses.replace`, at no cost for the size of the image."""
+    Members.of(result)  # so that the two share it
     fields = vars(result) | changes
     if members is not None:
         for stale in ("memberships", "labels", "_errors"):

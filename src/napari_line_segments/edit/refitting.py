@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from ..methods import Plsc
 from ..options import Options
 from ..result import Detection
-from .bars import Bars, covered, distances
+from .bars import Bars, covered, distances, project
 from .change import changed, new_rows, rows_of
 from .members import Members, amended, box_of, meeting
 from .search import among
@@ -43,6 +43,7 @@ def refit(result: Detection) -> Detection:
     staying = Bars.of(result, np.setdiff1d(np.flatnonzero(meeting(members.boxes, box)), freed))
     found = found.take(wanted)
     found = found.take(~_repeats(found, staying, _deleted(result)))
+    found = _abutting(found, edits)
 
     new = new_rows(result, found, "detected")
     forerunners = _forerunners(found, Bars.of(result, freed))
@@ -87,7 +88,7 @@ def keep_edits(edited: Detection, fresh: Detection) -> Detection:
 
 
 def _default_method(options: Options) -> Plsc:
-    """Other methods may be set for the whole image, as by a count of segments. Limits carry over."""
+    """Another method's limits carry over, but not what it was told of the whole image."""
     if isinstance(options, Plsc):
         return options
     return Plsc(**options.model_dump(include=set(Options.model_fields)))
@@ -106,6 +107,18 @@ def _touching(bars: Bars, edits: Bars, reach: float) -> np.ndarray:
         gaps = distances(places, bars.ends[near]).min(axis=0) - (bars.widths[near] + width) / 2
         touching[near] |= gaps <= reach
     return touching
+
+
+def _abutting(found: Bars, edits: Bars) -> Bars:
+    """A bar that carries on from an edit in the same line begins where the edit ends."""
+    ends, axes = found.ends.copy(), found.axes
+    for line, width, axis in zip(*edits, edits.axes, strict=True):
+        inside = distances(ends, line) <= width / 2
+        inside &= (np.abs(axes @ axis) > 0.95)[:, None] & ~inside[:, ::-1]
+        for k, end in np.argwhere(inside):
+            tip = line[np.linalg.norm(line - ends[k, 1 - end], axis=1).argmin()]
+            ends[k, end] = ends[k, 0] + project(tip, ends[k])[0] * axes[k]
+    return Bars(ends, found.widths)
 
 
 def _repeats(found: Bars, *groups: Bars) -> np.ndarray:

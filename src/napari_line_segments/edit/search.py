@@ -40,12 +40,12 @@ def in_image(
     low, high = np.array([np.floor(box[0]), np.ceil(box[1]) + 1]).clip(0, image.shape).astype(int)
     if (high - low).min() < _LEAST_SIDE:
         return nothing
-    crop = np.ma.masked_invalid(np.ma.array(image[tuple(map(slice, low, high))], dtype=float))
-    missing = np.ma.getmaskarray(crop).copy()
+    crop = np.asanyarray(image[tuple(map(slice, low, high))]).astype(float)
+    missing = np.ma.getmaskarray(crop) | ~np.isfinite(np.asarray(crop))
     if missing.all():
         return nothing
     pixels = np.ceil(reach / result.spacing).astype(int)
-    grey = crop.filled(np.ma.median(crop))
+    grey = np.where(missing, np.median(np.asarray(crop)[~missing]), crop)
     relief = ndimage.gaussian_filter(grey, 1.0) - ndimage.uniform_filter(grey, 8 * pixels + 1)
     relief -= np.median(relief)
 
@@ -54,7 +54,7 @@ def in_image(
     if len(known):  # objects here are bright or dark as those already found are
         relief *= np.sign(relief[tuple(known.T)].mean())
         missing[tuple(known.T)] = True
-    path = (np.linspace(*guess / result.spacing, 20) - low).T
+    path = (np.linspace(guess[0], guess[1], 20) / result.spacing - low).T
 
     def height(sign: int) -> float:
         peaks = ndimage.maximum_filter(np.where(missing, 0, sign * relief), 2 * pixels + 1)

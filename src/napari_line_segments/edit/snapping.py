@@ -74,15 +74,21 @@ def pick_along(found: Bars, line: np.ndarray, reach: float) -> Bars | None:
     offsets = project(beside, found.ends[:, None])[1].mean(axis=1)
     fits = (np.abs(found.axes @ axis) > 0.9) & (offsets <= reach + found.widths / 2)
     fits &= overlaps >= 0.5 * np.minimum(found.lengths, length)
-    if not fits.any():
+    scores = np.where(fits, overlaps / (1 + (2 * offsets / reach) ** 2), 0)
+    ranked = np.argsort(-scores)[: fits.sum()].tolist()
+    groups = [_in_line(found, first, ranked) for first in ranked[:5]]
+    groups = [pieces for pieces in groups if overlaps[pieces].sum() >= 0.4 * length]
+    if not groups:
         return None
-    ranked = [k for k in np.argsort(-overlaps / (1 + offsets / reach)) if fits[k]]
-    pieces = ranked[:1]
-    for k in ranked[1:]:
-        trial = found.take([*pieces, k])
-        if joined(trial).widths[0] <= 1.5 * trial.widths.max():
-            pieces.append(k)
-    if overlaps[pieces].sum() < 0.4 * length:
-        return None
-    bar = joined(found.take(pieces))
+    bar = joined(found.take(max(groups, key=lambda pieces: scores[pieces].sum())))
     return bar if bar.axes[0] @ axis > 0 else Bars(bar.ends[:, ::-1], bar.widths)
+
+
+def _in_line(found: Bars, first: int, others: list[int]) -> list[int]:
+    """One bar, and those of the others that join it without making it much wider."""
+    pieces = [first]
+    for k in others:
+        trial = found.take([*pieces, k])
+        if k != first and joined(trial).widths[0] <= 1.5 * trial.widths.max():
+            pieces.append(k)
+    return pieces

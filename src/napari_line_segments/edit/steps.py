@@ -28,7 +28,7 @@ def add_at(
         The grey image, which is searched if the object is not in the foreground.
     """
     spot, reach = _checked(result, "place", place), _checked_reach(result, reach)
-    on = segment_at(result, place, reach=0, hidden=True)
+    on = segment_at(result, place, reach=grain_of(result) / 100, hidden=True)
     bar = None if on is not None else snapped(result, np.array([spot, spot]), reach, image)
     if bar is not None:
         return changed(result, places_of(result, []), new_rows(result, bar))
@@ -179,6 +179,6 @@ def _checked(result: Detection, name: str, given: ArrayLike, *counts: int) -> np
 
 
 def _checked_reach(result: Detection, reach: float | None) -> float:
-    if reach is not None and not 0 <= reach < np.inf:
-        raise ValueError(f"reach must be a number, 0 or more, not {reach!r}")
+    if reach is not None and not 0 < reach < np.inf:
+        raise ValueError(f"reach must be a positive number, not {reach!r}")
     return default_reach(result) if reach is None else reach

@@ -2,16 +2,31 @@
 
 from contextlib import nullcontext
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from dask.base import tokenize
 from napari.components import ViewerModel
 from napari.layers import Layer, Points, Shapes
+from napari.utils.notifications import show_info
 
+from ..edit import keep_edits
+from ..edit.refitting import by_hand
 from ..result import Detection
+from .document import Document, document_of, documents, is_result
 from .layers import face_colours
 from .region import Region, data_to_world
+
+__all__ = [
+    "Result",
+    "is_output",
+    "is_result",
+    "name_layers",
+    "publish",
+    "result_of",
+    "show_certainty",
+    "source_of",
+]
 
 
 class _Record(NamedTuple):
@@ -21,7 +36,6 @@ class _Record(NamedTuple):
 
 # Kept outside the layers, so that a duplicate, which copies metadata, is the user's own.
 _records: WeakKeyDictionary[Layer, _Record] = WeakKeyDictionary()
-_sources: WeakKeyDictionary[Layer, ref[Layer]] = WeakKeyDictionary()
 
 
 class Result(NamedTuple):
@@ -34,46 +48,68 @@ class Result(NamedTuple):
     region: Region  # the plane or volume of the source that was searched
 
 
-def is_result(layer: Layer) -> bool:
-    """Whether this is a layer of our segments, be it detected, reopened or duplicated."""
-    return isinstance(layer.metadata.get("region"), Region) and "detection" in layer.metadata
-
-
 def result_of(lines: Layer, viewer: ViewerModel | None = None) -> Result:
     """The current result of a layer of segments. Give `viewer` to look for the source in it."""
-    if not is_result(lines):
-        raise ValueError(f"the layer {lines.name!r} does not hold detected segments")
-    region = lines.metadata["region"]
-    source = _sources[lines]() if lines in _sources else None
-    if viewer is not None and source not in viewer.layers:
-        source = None
-    detection = lines.metadata["detection"].visible()
-    return Result(detection, region.to_world, region.unit, source, region)
+    document = document_of(lines)
+    region, source = document.region, source_of(document, viewer)
+    return Result(document.result.visible(), region.to_world, region.unit, source, region)
+
+
+def source_of(document: Document, viewer: ViewerModel | None) -> Layer | None:
+    """The layer that was searched. For a reopened result, it is the one of the same name."""
+    if viewer is None or document.source in viewer.layers:
+        return document.source
+    name = document.result.metadata.get("layer", {}).get("source")
+    return next(
+        (x for x in viewer.layers if x.name == name and x.ndim == document.lines.ndim), None
+    )
 
 
 def is_output(layer: Layer) -> bool:
-    """Whether a detection made this layer."""
-    return layer in _records
+    """Whether this layer shows a result."""
+    return any(layer is x.lines or layer is x.points for x in documents())
+
+
+def name_layers(stem: str, lines: Layer, points: Points) -> None:
+    lines.name, points.name = f"{stem} segments", f"{stem} points"
+    if lines.metadata["detection"].membership_kind == "typicality":
+        points.name += " (typicality, not posterior)"
 
 
 def publish(
     viewer: ViewerModel, source: Layer, region: Region, lines: Layer, points: Points
 ) -> None:
-    """Add a run's layers, each in place of its forerunner unless that has been edited."""
+    """Add a run's layers, each in place of its forerunner unless that has been edited.
+
+    What was done by hand to the last run's segments is done to these too.
+    """
     plane = f" plane {','.join(map(str, region.fixed.values()))}" if region.fixed else ""
+    name_layers(f"{source.name}{plane}", lines, points)
+    document_of(lines).source = source
     new = {"points": points, "segments": lines}
-    _sources[lines] = ref(source)
     origins = {role: (source.unique_id, region.fixed, role) for role in new}
     old = {role: x for role in new for x in viewer.layers if _is_untouched(x, origins[role])}
+    runs = [x for x, record in _records.items() if record.origin == origins["segments"]]
+    runs = [x for x in runs if x in viewer.layers and is_result(x)]
+    if runs:
+        _succeed(document_of(runs[-1]), document_of(lines), list(old.values()))
     # napari collects garbage, slowly, after each removal or else once after a batch.
     with viewer.layers.batched_update() if old else nullcontext():
         for role, layer in new.items():
-            layer.name = f"{source.name}{plane} {role}"
-            if role == "points" and lines.metadata["detection"].membership_kind == "typicality":
-                layer.name += " (typicality, not posterior)"
             _records[layer] = _Record(origins[role], "")
             _place(viewer, layer, old.get(role))
     viewer.layers.selection.active = lines
+
+
+def _succeed(last: Document, new: Document, replaced: list[Layer]) -> None:
+    """Carry hand edits over. The layers that they were made in stay, hidden."""
+    count = by_hand(last.result).sum() + len(last.result.deleted)
+    if count:
+        new.apply(lambda fresh: keep_edits(last.result, fresh))
+        show_info(f"Hand edits kept from the last run: {count}. Undo gives the plain detection.")
+    for layer in (last.lines, last.points):
+        if (count or last.result.filters) and layer is not None and layer not in replaced:
+            layer.visible = False
 
 
 def show_certainty(viewer: ViewerModel, certainty: bool) -> None:
@@ -84,7 +120,7 @@ def show_certainty(viewer: ViewerModel, certainty: bool) -> None:
         if not {"index", "certainty"} <= set(layer.features):
             continue
         if np.allclose(layer.face_color, face_colours(layer, not certainty), atol=1e-3):
-            was_untouched = _is_untouched(layer, _records[layer].origin)
+            was_untouched = layer in _records and _is_untouched(layer, _records[layer].origin)
             layer.face_color = face_colours(layer, certainty)
             if was_untouched:
                 _seal(layer)

@@ -1,0 +1,125 @@
+"""A whole result in one file: a zip of NumPy arrays and a JSON header. See docs/format.md."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.sparse import csc_array
+
+from ..methods import METHODS
+from ..options import Options
+from ..result import Detection
+from .files import PathLike, new_file
+
+FORMAT, VERSION, SUFFIX = "napari-line-segments", 1, ".segments"
+_HEADER = "header.json"
+_ARRAYS = (
+    *("segments", "widths", "significance", "ids", "shown", "points", "labels", "spacing"),
+    *("objective", "deleted", "deleted_widths"),
+)
+_TEXTS = ("origins", "classes", "notes")
+_SPARSE = ("data", "indices", "indptr")
+
+
+class _Plain(BaseModel):
+    """The fields of a Detection that are not arrays of numbers."""
+
+    pixel_size: float
+    converged: bool
+    next_id: int
+    notices: tuple[str, ...]
+    filters: dict[str, tuple[float | None, float | None]]
+    metadata: dict[str, Any]
+    origins: list[str]
+    classes: list[str]
+    notes: list[str]
+
+
+def save_result(result: Detection, path: PathLike, *, overwrite: bool = False) -> Path:
+    """Write everything in a result to a file, by custom named `*.segments`.
+
+    The file appears whole or not at all, and replaces another only with `overwrite`.
+    """
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "method": next((k for k, kind in METHODS.items() if type(result.options) is kind), None),
+        "options": result.options.model_dump(mode="json"),
+        **{name: getattr(result, name) for name in _Plain.model_fields},
+    }
+    text, matrix = json.dumps(header, default=_as_json, indent=1), csc_array(result.memberships)
+    arrays = {name: getattr(result, name) for name in _ARRAYS}
+    arrays |= {f"memberships/{part}": getattr(matrix, part) for part in _SPARSE}
+    arrays |= {f"history/{k}": segments for k, segments in enumerate(result.history)}
+    arrays |= {f"extras/{name}": values for name, values in result.extras.items()}
+    with (
+        new_file(path, overwrite) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_HEADER, text)
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)
+    return Path(path)
+
+
+def load_result(path: PathLike) -> Detection:
+    """Read a file that `save_result` or napari wrote."""
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive)
+        except KeyError as error:
+            cause = f"a part is missing ({error.args[0]})"
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            cause = f"it is cut short, damaged, or another kind of file ({error})"
+        except (ValueError, TypeError) as error:
+            cause = str(error)
+    raise ValueError(f"{Path(path).name} cannot be opened as a saved result: {cause}")
+
+
+def _read(archive: zipfile.ZipFile) -> Detection:
+    header = json.loads(archive.read(_HEADER))
+    if header["format"] != FORMAT:
+        raise ValueError(f"its format is {header['format']!r}")
+    if header["version"] != VERSION:
+        raise ValueError(
+            f"its format version is {header['version']}, and this release reads {VERSION}: "
+            "upgrade napari-line-segments"
+        )
+    if header["method"] not in (None, *METHODS):
+        raise ValueError(f"this release has no method {header['method']!r}")
+
+    def array(name: str) -> np.ndarray:
+        with archive.open(f"{name}.npy") as member:
+            return np.lib.format.read_array(member, allow_pickle=False)
+
+    def inside(folder: str) -> list[str]:
+        names = (name for name in archive.namelist() if name.startswith(f"{folder}/"))
+        return [name.removeprefix(f"{folder}/").removesuffix(".npy") for name in names]
+
+    fields = dict(_Plain.model_validate(header)) | {name: array(name) for name in _ARRAYS}
+    fields |= {name: np.array(fields[name], object) for name in _TEXTS}
+    shape = len(fields["points"]), len(fields["segments"])
+    memberships = csc_array(tuple(array(f"memberships/{part}") for part in _SPARSE), shape)
+    memberships.check_format()
+    labels = fields["labels"]
+    if labels.shape != shape[:1] or ((labels < -1) | (labels >= shape[1])).any():
+        raise ValueError("its labels do not fit its points and segments")
+    return Detection(
+        memberships=memberships,
+        options=METHODS.get(header["method"], Options).model_validate(header["options"]),
+        history=tuple(array(f"history/{k}") for k in range(len(inside("history")))),
+        extras={name: array(f"extras/{name}") for name in inside("extras")},
+        **fields,
+    )
+
+
+def _as_json(value: object) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"metadata must suit JSON, which a {type(value).__name__} does not")
