@@ -102,7 +102,8 @@ def _read(archive: zipfile.ZipFile) -> Detection:
         names = (name for name in archive.namelist() if name.startswith(f"{folder}/"))
         return [name.removeprefix(f"{folder}/").removesuffix(".npy") for name in names]
 
-    fields = dict(_Plain.model_validate(header)) | {name: array(name) for name in _ARRAYS}
+    fields: dict[str, Any] = dict(_Plain.model_validate(header))
+    fields |= {name: array(name) for name in _ARRAYS}
     fields |= {name: np.array(fields[name], object) for name in _TEXTS}
     shape = len(fields["points"]), len(fields["segments"])
     memberships = csc_array(tuple(array(f"memberships/{part}") for part in _SPARSE), shape)

@@ -110,7 +110,7 @@ class Tools:
         return f"Deleted {_named(ids)}."
 
     @_reported
-    def annotate(self, ids: np.ndarray, **text: str) -> str:
+    def annotate(self, /, ids: np.ndarray, **text: str) -> str:
         self.document.apply(edit.annotate, ids, **text)
         self._last_class = text.get("class_", self._last_class)
         return f"Set the {'class' if 'class_' in text else 'note'} of {_named(ids)}."

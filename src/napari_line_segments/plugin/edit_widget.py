@@ -10,7 +10,7 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, PushButton
 from napari.layers import Layer, Shapes
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QSizePolicy
 
 from ..edit import filter_segments
 from ..edit.change import places_of
@@ -80,10 +80,11 @@ class EditWidget(Container[Any]):
         for label in (self.hint, self.summary, self.status):
             label.native.setTextFormat(Qt.TextFormat.PlainText)
             label.native.setWordWrap(True)
+            label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def _button(self, text: str, action: Callable[[Tools], None], tooltip: str) -> PushButton:
         button = PushButton(text=text, tooltip=tooltip)
-        button.native.clicked.connect(lambda: self.tools and action(self.tools))
+        button.native.clicked.connect(lambda: action(self.tools) if self.tools else None)
         return button
 
     def _lay_out(self) -> None:
@@ -108,11 +109,16 @@ class EditWidget(Container[Any]):
         self.native.destroyed.connect(lambda: self._attachments.close())
         layers = self._viewer.layers
         for event in (layers.events.inserted, layers.events.removed, layers.events.renamed):
-            event.connect(self.reset_choices)
+            event.connect(self._on_layers_changed)
         layers.selection.events.active.connect(self._on_activated)
 
     def _results(self, _: object) -> list[Layer]:
         return [x for x in reversed(self._viewer.layers) if is_result(x)]
+
+    def _on_layers_changed(self) -> None:
+        self.reset_choices()
+        if self.tools is not None and self.tools.lines not in self._viewer.layers:
+            self._on_layer_chosen()  # the box is silent when its last choice goes
 
     def _on_activated(self) -> None:
         if (active := self._viewer.layers.selection.active) is not None and is_result(active):
@@ -129,7 +135,7 @@ class EditWidget(Container[Any]):
     def _attach(self, lines: Layer | None) -> None:
         self._commit_text()
         self._attachments.close()
-        self.tools, self.status.value = None, ""
+        self.tools = None
         if lines is not None:
             self.tools = Tools(self._viewer, lines, self._report)
             self._attachments.callback(self.tools.close)
@@ -161,7 +167,7 @@ class EditWidget(Container[Any]):
         self._on_typed("note", self.note)
 
     def _refresh(self) -> None:
-        self._body.enabled = self.tools is not None
+        self._body.enabled, self.status.value = self.tools is not None, ""
         self.filters.follow(self.tools.document if self.tools else None)
         self._show_tool()
         self._show_text()

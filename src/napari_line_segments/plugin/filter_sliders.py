@@ -1,6 +1,7 @@
 """Two-handled sliders that hide segments by their measurements."""
 
 import math
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import Qt, QTimer
@@ -26,7 +27,8 @@ class FilterSliders(QWidget):
         self._soon.timeout.connect(self.apply)
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
-        self.sliders = {
+        form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)
+        self.sliders: dict[str, Any] = {
             name: QLabeledDoubleRangeSlider(Qt.Orientation.Horizontal) for name in FILTERED
         }
         self._labels = {name: QLabel(name.capitalize()) for name in FILTERED}
@@ -34,7 +36,8 @@ class FilterSliders(QWidget):
         self.outside.setToolTip("For upright objects, whose angles lie near both -90 and 90.")
         self.outside.toggled.connect(lambda: self._soon.start())
         for name, slider in self.sliders.items():
-            slider.setEdgeLabelMode(slider.EdgeLabelMode.NoLabel)
+            slider.setHandleLabelPosition(slider.LabelPosition.NoLabel)
+            slider.setEdgeLabelMode(slider.EdgeLabelMode.LabelIsValue)
             slider.setToolTip(f"Hide segments whose {name} is out of range. They are not deleted.")
             slider.valueChanged.connect(lambda: self._soon.start())
             form.addRow(self._labels[name], slider)

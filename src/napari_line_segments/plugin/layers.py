@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from napari.layers import Layer, Points, Shapes, Vectors
 from scipy import sparse
 
