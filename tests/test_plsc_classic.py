@@ -107,6 +107,12 @@ def test_any_grid_step_finds_a_diagonal(step):
     )
 
 
+def test_segments_through_speckle_get_a_notice(line):
+    assert not detect(line, "plsc-classic").notices
+    speckled = line | (np.random.default_rng(0).random(line.shape) < 0.05)
+    assert "may be chance" in detect(speckled, "plsc-classic").notices[0]
+
+
 def test_a_fill_value_is_refused():
     points, _ = scattered(np.random.default_rng(0), 2)
     with pytest.raises(ValueError, match="fill value"):

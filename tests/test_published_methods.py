@@ -81,7 +81,7 @@ def test_a_run_that_ends_on_the_limit_says_so(method):
     )
     assert not result.converged
     assert len(result.objective) == 1
-    assert "iteration limit" in result.notices[0]
+    assert "iteration limit" in result.notices[-1]
 
 
 def test_every_iteration_reports_progress(method, cross):

@@ -14,6 +14,11 @@ from ..seeding.grid import grid_seeds, scale_of, setting
 from .method import Fit, Method
 from .plsc_classic_steps import Posterior, expectation, fit_segments
 
+_CHANCE = (
+    "This method gives every point a segment, stray ones too. "
+    "Segments with a significance below 0 may be chance."
+)
+
 
 class State(NamedTuple):
     ends: np.ndarray
@@ -88,9 +93,9 @@ class PlscClassic(Method):
                 history.append(
                     outline(data, ends, members_of(now.posterior.labels, len(ends))).tips
                 )
-        return self._report(data, best)._replace(
-            converged=converged, objective=values, history=history
-        )
+        fit = self._report(data, best)
+        notices = [_CHANCE] if (fit.significance < 0).any() else []
+        return fit._replace(converged=converged, objective=values, history=history, notices=notices)
 
     def _report(self, data: Data, state: State) -> Fit:
         ends, (points, clusters, values, labels, _) = state
