@@ -70,7 +70,8 @@ def test_scripts_need_no_display_and_import_no_more_than_they_use(code, unwanted
 def test_the_installed_manifest_names_real_commands():
     manifest = PluginManifest.from_distribution("napari-line-segments")
     manifest.validate_imports()
-    assert [w.display_name for w in manifest.contributions.widgets] == ["Detect line segments"]
+    names = {w.display_name for w in manifest.contributions.widgets}
+    assert names == {"Detect line segments", "Edit segments", "Measure segments"}
 
 
 @pytest.mark.parametrize(("sample", "count"), [(menu.spicules, 36), (menu.drawing, 27)])

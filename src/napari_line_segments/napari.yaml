@@ -27,11 +27,16 @@ contributions:
     - id: napari-line-segments.write_result
       python_name: napari_line_segments.plugin.saving:write
       title: Save a result
+    - id: napari-line-segments.measure
+      python_name: napari_line_segments.plugin.measure_widget:MeasureWidget
+      title: Measure segments
   widgets:
     - command: napari-line-segments.detect
       display_name: Detect line segments
     - command: napari-line-segments.edit
       display_name: Edit segments
+    - command: napari-line-segments.measure
+      display_name: Measure segments
   writers:
     - command: napari-line-segments.write_result
       display_name: Line segments, with edits and memberships

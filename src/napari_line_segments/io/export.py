@@ -76,7 +76,8 @@ def _texts(table: pd.DataFrame) -> pd.DataFrame:
 
 def _as_csv(table: pd.DataFrame) -> bytes:
     """One header row leaves no place for units, so that of the lengths gets a column."""
-    unit = table.attrs.get("units", {}).get("length")
+    units = table.attrs.get("units", {})
+    unit = units.get("length") or units.get("distance")
     table = table.assign(unit=unit) if unit else table
     table = table.assign(**_texts(table).map(protect)).rename(columns=protect)
     text: str = table.to_csv(index=False, lineterminator="\r\n")
