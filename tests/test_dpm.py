@@ -91,7 +91,7 @@ def test_a_big_mask_is_subsampled_and_says_so():
     mask = np.zeros((300, 300), bool)
     mask[40:60, 20:280] = mask[100:280, 150:165] = True
     result = detect(mask, "dpm")
-    assert "5,000 of the 7,900 points" in result.notices[0]
+    assert "1,000 of the 7,900 points" in result.notices[0]
     assert_allclose(np.sort(result.widths), (15, 20), atol=1)
     assert_allclose(np.sort(result.table()["length"]), (180, 260), atol=3)
     assert_array_equal(np.sort(np.bincount(result.labels)), (2700, 5200))

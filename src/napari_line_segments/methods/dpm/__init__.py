@@ -39,7 +39,6 @@ from .summary import (
 
 _SOFTENED = 0.94  # the width that the model's soft edges fit to a sharp stroke of width 1
 _KEPT = 200  # samples held in memory, at most
-_POINTS, _POINTS_PER_SEED = 5000, 60  # the automatic size of a subsample is the greater
 
 
 class Dpm(Method):
@@ -80,7 +79,7 @@ class Dpm(Method):
         ge=10,
         title="Most points",
         description="Larger inputs are sampled at random down to this many points. If unset, "
-        f"{_POINTS:,}, or {_POINTS_PER_SEED} for each first guess at a segment if that is more.",
+        "enough to leave about 100 on each segment.",
     )
 
     @field_validator("max_gap")
@@ -92,7 +91,7 @@ class Dpm(Method):
     def fit(self, data: Data, seed: int) -> Steps[Fit]:
         everywhere, guesses = yield from seeds(data, -1.0, 1.0, seed)
         rng, count = np.random.default_rng(seed), len(data.grid.points)
-        used = min(count, self.max_points or max(_POINTS, _POINTS_PER_SEED * len(guesses)))
+        used = min(count, self.max_points or _enough(everywhere, len(guesses)))
         # A mask's clutter is as mapped, thinned to the subsample's rate. A point set's is even,
         # and the chain draws how many points it expects.
         even = np.full(count, math.exp(-everywhere.log_chances))
@@ -158,6 +157,13 @@ class Dpm(Method):
                 history.append(_ends(prior, sites, table[shown]))
             yield Progress("Sampling", step / self.sweeps)
         return samples, counts[burn_in:], values, history
+
+
+def _enough(sites: Sites, segments: int) -> int:
+    """A mask's pixels are no independent sample: with many on a stroke, its least wobble would
+    be evidence for two."""
+    on_segments = max(float(np.mean(sites.signal > sites.clutter)), 0.05)
+    return max(1000 if sites.pixel else 5000, int(100 * segments / on_segments))
 
 
 def _subsample(sites: Sites, count: int, rng: np.random.Generator) -> Sites:
