@@ -1,22 +1,23 @@
 import numpy as np
 import pytest
+from napari.utils._proxies import PublicOnlyProxy
 
-from napari_line_segments import Plsc
+from napari_line_segments import PlscClassic
 from napari_line_segments.plugin import detect_layer
 from napari_line_segments.plugin.iterations import show_iterations
 
 
 def record(viewer, source):
-    shapes, _ = detect_layer(viewer, source, Plsc(record_iterations=True))
-    result = shapes.metadata["detection"]
-    return show_iterations(viewer, result, shapes), shapes, result
+    shapes, _ = detect_layer(viewer, source, PlscClassic(record_iterations=True))
+    (layer,) = (x for x in viewer.layers if x.name.endswith(" iterations"))
+    return layer, shapes, shapes.metadata["detection"]
 
 
 def test_the_last_iteration_lies_on_the_result(model, line):
     placed = {"scale": (2, 0.5), "translate": (7, -3), "rotate": 20, "units": "um"}
     layer, shapes, result = record(model, model.add_image(line, **placed))
     start, step = layer.data[-1]
-    assert model.dims.point[0] == start[0] == len(result.history)
+    assert model.dims.point[0] == start[0] == len(result.history) - 1
     assert model.dims.axis_labels[0] == "iteration"
     np.testing.assert_allclose(
         [layer.data_to_world(end)[1:] for end in (start, start + step)],
@@ -29,7 +30,9 @@ def test_a_rerun_replaces_the_layer_and_its_axis(model, cross):
     source = model.add_image(cross)
     first, *_ = record(model, source)
     names = [layer.name for layer in model.layers]
+    model.scene.camera.zoom = 40
     record(model, source)
+    assert model.scene.camera.zoom == 40
     assert first not in model.layers
     assert [layer.name for layer in model.layers] == names
     assert model.dims.ndim == 3
@@ -37,8 +40,8 @@ def test_a_rerun_replaces_the_layer_and_its_axis(model, cross):
 
 @pytest.mark.parametrize("in_stack", [True, False])
 def test_a_stack_keeps_its_own_slider(model, line, in_stack):
-    stack = model.add_image(np.stack([line] * 5))
-    source = stack if in_stack else model.add_image(line)
+    stack = model.add_image(np.stack([line] * 5), name="stack")
+    source = stack if in_stack else model.add_image(line, name="plane")
     model.dims.set_point(0, 3)
     layer, *_ = record(model, source)
     assert model.dims.point[1] == 3
@@ -54,11 +57,11 @@ def test_a_result_without_iterations_is_refused(model, line):
 def test_the_plot_follows_the_slider_and_leaves_with_the_layer(make_napari_viewer, cross):
     viewer = make_napari_viewer()
     source = viewer.add_image(cross)
-    record(viewer, source)
-    layer, _, result = record(viewer, source)
+    record(PublicOnlyProxy(viewer), source)  # as a plugin's widget gets it
+    layer, _, result = record(PublicOnlyProxy(viewer), source)
     curve, marker = viewer.window.dock_widgets["Objective"].figure.axes[0].lines
     np.testing.assert_array_equal(curve.get_ydata(), result.objective)
-    viewer.dims.set_point(0, 1)
-    assert marker.get_xdata()[0] == 1
+    viewer.dims.set_point(0, 0)
+    assert marker.get_xdata()[0] == 0
     viewer.layers.remove(layer)
     assert "Objective" not in viewer.window.dock_widgets

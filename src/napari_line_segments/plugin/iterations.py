@@ -4,11 +4,12 @@ from weakref import WeakSet
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Layer, Shapes, Vectors
+from napari.layers import Layer, Vectors
 from scipy.linalg import block_diag
 
 from ..result import Detection
-from .region import Region, data_to_world
+from .outputs import result_of
+from .region import data_to_world
 
 # Kept outside the layers, so that a duplicate is the user's own and outlives a rerun.
 _ours: WeakSet[Vectors] = WeakSet()
@@ -22,12 +23,15 @@ def show_iterations(viewer: ViewerModel, result: Detection, shapes: Layer) -> Ve
     """
     if not result.history:
         raise ValueError("this result has no iterations: detect with record_iterations=True")
+    camera = viewer.scene.camera
+    view = camera.center, camera.zoom
     for old in [layer for layer in viewer.layers if layer in _ours]:
         viewer.layers.remove(old)
     layer = _layer(viewer, result, shapes)
     _ours.add(layer)
     viewer.add_layer(layer)
-    viewer.dims.set_point(0, len(result.history))
+    viewer.dims.set_point(0, len(result.history) - 1)
+    camera.center, camera.zoom = view  # napari resets it whenever an axis comes or goes
     viewer.layers.selection.active = shapes
     if hasattr(viewer, "window"):
         from .objective import dock_objective  # needs Qt
@@ -37,15 +41,15 @@ def show_iterations(viewer: ViewerModel, result: Detection, shapes: Layer) -> Ve
 
 
 def _layer(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:
-    """Vectors, since Shapes would take seconds to add. Iterations count from 1."""
-    iteration = 1 + np.repeat(np.arange(len(result.history)), [len(x) for x in result.history])
+    """Vectors, since Shapes would take seconds to add. Iterations count from 0, as sliders do."""
+    iteration = np.repeat(np.arange(len(result.history)), [len(x) for x in result.history])
     # napari aligns axes from the last, so the new one must go before those of every layer.
     between = viewer.dims.ndim - shapes.ndim
     added = 1 + between
     ends = np.empty((len(iteration), 2, added + shapes.ndim))
     ends[..., 0] = iteration[:, None]
     ends[..., 1:added] = viewer.dims.point[:between]
-    ends[..., added:] = _embedded(viewer, shapes, np.concatenate(result.history))
+    ends[..., added:] = result_of(shapes).region.embed(np.concatenate(result.history))
     ends[:, 1] -= ends[:, 0]
     unscaled = data_to_world(shapes, None) / [*shapes.scale, 1]
     others = (viewer.layers.units or ("pixel",) * between)[:between]
@@ -53,9 +57,9 @@ def _layer(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:
         ends,
         ndim=ends.shape[2],
         name=f"{shapes.name.removesuffix(' segments')} iterations",
-        features={"iteration": iteration, "objective": result.objective[iteration - 1]},
+        features={"iteration": iteration, "objective": result.objective[iteration]},
         vector_style="line",
-        edge_color="yellow",
+        edge_color="magenta",
         edge_width=1.5 * float(np.median(shapes.edge_width)) if len(shapes.data) else 1,
         opacity=1,
         blending="translucent_no_depth",
@@ -64,12 +68,3 @@ def _layer(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:
         units=["pixel", *others, *shapes.units],
         axis_labels=["iteration", *viewer.dims.axis_labels],
     )
-
-
-def _embedded(viewer: ViewerModel, shapes: Layer, segments: np.ndarray) -> np.ndarray:
-    """Give segments that were found in a plane of a stack the stack's other axes."""
-    region = Region.shown(viewer, shapes, volume=segments.shape[2] == 3)
-    ends = region.embed(segments)
-    if isinstance(shapes, Shapes) and shapes.data:  # the sliders may have moved during the run
-        ends[..., list(region.fixed)] = shapes.data[0][0, list(region.fixed)]
-    return ends

@@ -14,9 +14,9 @@ def dock_objective(viewer: Viewer, layer: Layer, objective: np.ndarray) -> None:
     """Show the plot under the canvas until `layer`, whose first axis is the iteration, goes."""
     figure = Figure(layout="constrained")
     axes = figure.add_subplot(xlabel="Iteration", ylabel="Objective")
-    axes.plot(np.arange(len(objective)) + 1, objective, ".-")
+    axes.plot(objective, ".-")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    marker = axes.axvline(len(objective), color="darkorange")
+    marker = axes.axvline(len(objective) - 1, color="magenta")
     canvas = FigureCanvasQTAgg(figure)  # type: ignore[no-untyped-call]
     canvas.setFixedHeight(150)
     dock = viewer.window.add_dock_widget(canvas, name="Objective", area="bottom")
@@ -31,7 +31,7 @@ def dock_objective(viewer: Viewer, layer: Layer, objective: np.ndarray) -> None:
         viewer.layers.events.removing.disconnect(close)
 
     def close(event: Any) -> None:
-        if viewer.layers[event.index] is layer:
+        if viewer.layers[event.index] == layer:  # not `is`: plugins get napari's proxies
             disconnect()
             viewer.window.remove_dock_widget(dock)
 
