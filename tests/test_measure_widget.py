@@ -78,7 +78,7 @@ def test_a_picked_row_selects_its_segment_and_its_profile(model, widget, table, 
     table()
     widget.plot.kind.value = measure_views.PROFILES
     assert len(widget.plot.figure.axes[0].lines) == 2
-    widget.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    widget.table.sortByColumn(list(table()).index("id"), Qt.SortOrder.DescendingOrder)
     widget.table.selectRow(0)
     assert set(lines.selected_data) == {1}
     assert [x.get_label() for x in widget.plot.figure.axes[0].lines] == ["1"]
@@ -112,6 +112,10 @@ def test_each_way_to_give_the_limb(model, widget, table, press, way):
         press(widget.limb.show_button)
     [arc] = (x for x in model.layers if x.name.startswith("limb") and "points" not in x.name)
     assert_allclose(arc.data[:, 0, 0], 9.75, atol=0.3)
+    if way == limb_form.TYPED:
+        widget.limb.circle.radius.value = "1015"
+        assert table().foot_height_arcsec[0] == pytest.approx(-5 * 0.95)
+        assert_allclose(model.layers["limb"].data[:, 0, 0], 14.75, atol=0.3)
 
 
 def test_a_plane_of_a_lazy_stack_is_exported_in_every_form(model, widget, press, line, tmp_path):

@@ -1,5 +1,6 @@
 """The plot and the table of the Measure widget."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +34,7 @@ class PlotView:
             tooltip="Here and in the order parameter, so that cutting a fibre changes nothing.",
         )
         self.save_button = PushButton(text="Save plot…", tooltip="As PNG or SVG.")
-        self.figure = Figure(layout="constrained")
+        self.figure = Figure((3.6, 3), layout="constrained")
         self.canvas: Any = FigureCanvasQTAgg(self.figure)  # type: ignore[no-untyped-call]
         self.canvas.setMinimumSize(280, 230)
         row = group([self.weighted, self.save_button], layout="horizontal", labels=False)
@@ -88,7 +89,7 @@ class TableView(QTableView):
         self.setModel(self.rows)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSortingEnabled(True)
-        self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        self.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)
@@ -104,10 +105,12 @@ class _Rows(QAbstractTableModel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.table, self._order = pd.DataFrame(), (0, True)
+        self.table, self._order = pd.DataFrame(), (-1, True)
 
     def show(self, table: pd.DataFrame) -> None:
         self.beginResetModel()
+        places = [name for name in table if re.fullmatch(_PLACES, name)]
+        table = table[[*table.columns.drop(places), *places]]  # the least telling come last
         column, ascending = self._order
         if 0 <= column < table.shape[1]:
             table = table.sort_values(table.columns[column], ascending=ascending, kind="stable")

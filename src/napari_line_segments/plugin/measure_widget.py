@@ -12,7 +12,7 @@ from magicgui.widgets import ComboBox, Container, Label, PushButton
 from napari.layers import Image, Labels, Layer, Shapes
 from napari.qt.threading import create_worker
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFileDialog, QTabWidget
+from qtpy.QtWidgets import QFileDialog, QSizePolicy, QTabWidget
 
 from ..io.export import write_plot, write_table
 from ..measure.orientation import alignment
@@ -46,6 +46,7 @@ class MeasureWidget(Container[Any]):
         self._worker: Any = None
         self._is_stale = False
         self._document: Document | None = None
+        self._arc: Any = None  # the layer that shows the limb
         self._events: list[Any] = []
         self._make_controls()
         super().__init__(labels=False)
@@ -98,6 +99,7 @@ class MeasureWidget(Container[Any]):
         for label in (self.summary, self.status):
             label.native.setTextFormat(Qt.TextFormat.PlainText)
             label.native.setWordWrap(True)
+            label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def _lay_out(self) -> None:
         tabs = QTabWidget()
@@ -207,6 +209,9 @@ class MeasureWidget(Container[Any]):
         self.table.rows.show(self.measurement.table if self.measurement else pd.DataFrame())
         self.summary.value = "" if self.measurement else f"Not measured: {outcome}"
         self._summarise()
+        if self.measurement and self._arc in self._viewer.layers:
+            if self._arc.metadata["limb"] != self.measurement.limb and self.measurement.limb:
+                self._report(self._show_limb)
 
     def _summarise(self) -> None:
         if self.measurement is None:
@@ -272,14 +277,13 @@ class MeasureWidget(Container[Any]):
         return " ".join([f"Read {len(layer.data):,} from {Path(path).name}.", *notices])
 
     def _show_limb(self) -> str:
-        layer, layers = self._current().limb_layer(), self._viewer.layers
-        layer.metadata["is_limb"] = True
-        for old in [x for x in layers if x.metadata.get("is_limb") and x.name == layer.name]:
-            layers.remove(old)
+        layers, arc = self._viewer.layers, self._current().limb_layer()
         active = layers.selection.active
-        layers.append(layer)
+        if self._arc in layers:
+            layers.remove(self._arc)
+        self._arc = self._viewer.add_layer(arc)
         if active in layers:
-            layers.selection.active = active
+            layers.selection.active = active  # or clicks would no longer add limb points
         return ""
 
 

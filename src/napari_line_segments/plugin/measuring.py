@@ -89,7 +89,11 @@ class Measurement:
             raise ValueError("the limb lies outside the image")
         looks = {"edge_color": "yellow", "vector_style": "line", "edge_width": max(size) / 400}
         return Vectors(
-            np.stack([places, steps], 1)[inside], name="limb", **looks, **region.placement
+            np.stack([places, steps], 1)[inside],
+            name="limb",
+            metadata={"limb": self.limb},
+            **looks,
+            **region.placement,
         )
 
 
