@@ -198,3 +198,16 @@ def test_intensities_come_only_from_an_image_on_the_same_pixels(model, line):
     assert measure_layer(lines, colour).table.intensity_max[0] == pytest.approx(60)
     with pytest.raises(ValueError, match="does not lie on the segments' pixels"):
         measure_layer(lines, model.add_image(line, translate=(3, 0)))
+
+
+def test_layers_and_a_worker_may_outlive_the_window(model, qtbot, cross):
+    lines, _ = detect_layer(model, model.add_image(cross))
+    widget = MeasureWidget(model)
+    widget.measure()
+    with qtbot.waitSignal(widget.native.destroyed):
+        widget.native.deleteLater()
+    document_of(lines).apply(edit.delete, [0])
+    model.add_image(cross)
+    model.layers.clear()
+    qtbot.waitUntil(lambda: widget._worker is None, timeout=60_000)
+    assert len(lines.data) == 1

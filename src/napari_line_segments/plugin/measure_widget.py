@@ -11,6 +11,7 @@ import pandas as pd
 from magicgui.widgets import ComboBox, Container, Label, PushButton
 from napari.layers import Image, Labels, Layer, Shapes
 from napari.qt.threading import create_worker
+from qtpy.compat import isalive
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFileDialog, QSizePolicy, QTabWidget
 
@@ -128,17 +129,10 @@ class MeasureWidget(Container[Any]):
             (self.points_button, partial(self._import, import_points)),
         ):
             button.native.clicked.connect(partial(self._report, action))
-        self.native.destroyed.connect(lambda: self._disconnect())
         events = self._viewer.layers.events
         events.inserted.connect(self._on_inserted)
         events.removed.connect(self._on_removed)
         events.renamed.connect(self.reset_choices)
-
-    def _disconnect(self) -> None:
-        """The window is gone, though layers and a worker may outlive it."""
-        self._timer = None  # type: ignore[assignment]
-        for emitter in (*self._events, self._viewer.layers.events):
-            emitter.disconnect(self)
 
     def _results(self, _: object) -> list[Layer]:
         return [layer for layer in reversed(self._viewer.layers) if is_result(layer)]
@@ -182,8 +176,7 @@ class MeasureWidget(Container[Any]):
         self._schedule()
 
     def _schedule(self) -> None:
-        if self._timer is not None:
-            self._timer.start(_SETTLE_MS)
+        self._timer.start(_SETTLE_MS)
 
     def _current(self) -> Measurement:
         lines, image = self.layer.value, self.image.value
@@ -196,7 +189,7 @@ class MeasureWidget(Container[Any]):
 
     def _on_returned(self, outcome: Measurement | Exception) -> None:
         self._worker = None
-        if self._timer is None:
+        if not isalive(self._timer):  # type: ignore[no-untyped-call]  # the window has closed
             return
         if self._is_stale:
             self.measure()
@@ -209,9 +202,9 @@ class MeasureWidget(Container[Any]):
         self.table.rows.show(self.measurement.table if self.measurement else pd.DataFrame())
         self.summary.value = "" if self.measurement else f"Not measured: {outcome}"
         self._summarise()
-        if self.measurement and self._arc in self._viewer.layers:
-            if self._arc.metadata["limb"] != self.measurement.limb and self.measurement.limb:
-                self._report(self._show_limb)
+        limb = self.measurement and self.measurement.limb
+        if limb and self._arc in self._viewer.layers and self._arc.metadata["limb"] != limb:
+            self._report(self._show_limb)
 
     def _summarise(self) -> None:
         if self.measurement is None:
