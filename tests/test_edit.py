@@ -182,6 +182,21 @@ def test_refit_keeps_hand_edits_and_explains_the_rest():
     assert table.origin[[short, 5]].tolist() == ["edited", "detected"]
 
 
+def test_refit_makes_a_detected_segment_give_way_to_a_drawn_one(line):
+    drawn = edit.add_line(detect(line), [(20, 9.5), (20, 25.5)], snap=False)
+    result = edit.refit(drawn)
+    assert result.ids.tolist() == [0, 1]
+    assert_ends(result.segments[0], [(20, 25.5), (20, 50.5)], atol=1)
+    assert_array_equal(result.segments[1], drawn.segments[1])
+
+
+def test_refit_does_not_break_a_segment_where_pixels_were_excluded(line):
+    blind = np.tile(abs(np.arange(64) - 30) < 8, (64, 1))
+    result = edit.refit(edit.add_line(detect(line, exclude=blind), [(5, 15), (40, 15)]))
+    assert len(result.ids) == 2
+    assert_ends(result.segments[0], H)
+
+
 def test_edits_carry_over_to_a_fresh_detection():
     lines = (10, 5, 10, 58), (20, 5, 20, 50), (30, 5, 30, 40)
     edited = edit.delete(edit.split(detect(picture(*lines)), (10, 25)), 1)

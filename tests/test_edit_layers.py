@@ -153,6 +153,16 @@ def test_points_follow_in_either_colouring_but_keep_the_users_own(model, rows):
     assert (points.features.segment >= 0).all()
 
 
+def test_colouring_by_a_feature_follows_edits(rows):
+    lines, _ = rows
+    lines.edge_color = "origin"
+    lines.add(np.array([(40, 10), (40, 20)]), shape_type="line")
+    document_of(lines).apply(edit.add_line, [(50, 10), (50, 20)])
+    assert lines.edge_color_mode == "cycle"
+    assert_array_equal(lines.edge_color[3], lines.edge_color[4])
+    assert len(np.unique(lines.edge_color, axis=0)) == 2
+
+
 def test_a_duplicate_is_edited_apart(rows):
     lines, _ = rows
     copy = Layer.create(*deepcopy(lines.as_layer_data_tuple()))

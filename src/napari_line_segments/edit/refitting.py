@@ -23,14 +23,15 @@ def by_hand(result: Detection) -> np.ndarray:
 def refit(result: Detection) -> Detection:
     """Detect again round the segments that were drawn or edited, which stay exactly as they are.
 
-    So do those with a class or a note, and those far from any edit. A segment that is found again
-    keeps its id, and one that was deleted stays deleted.
+    Detected segments that run along an edit are fitted anew, unless they have a class or a note,
+    and objects next to an edit that have no segment get one. A segment that is found again keeps
+    its id, and one that was deleted stays deleted.
     """
     members, is_kept, reach = Members.of(result), by_hand(result), default_reach(result)
     edits = Bars.of(result, result.origins != "detected")
     if not len(edits.widths) or not len(result.points):
         return result
-    freed = np.flatnonzero(_touching(Bars.of(result), edits, reach) & ~is_kept)
+    freed = np.flatnonzero(_repeats(Bars.of(result), edits, share=0) & ~is_kept)
     zone = np.concatenate([edits.ends, Bars.of(result, freed).ends]).reshape(
         -1, len(result.spacing)
     )
@@ -121,15 +122,15 @@ def _abutting(found: Bars, edits: Bars) -> Bars:
     return Bars(ends, found.widths)
 
 
-def _repeats(found: Bars, *groups: Bars) -> np.ndarray:
-    """Which bars lie mostly along those of the groups."""
+def _repeats(found: Bars, *groups: Bars, share: float = 0.7) -> np.ndarray:
+    """Which bars run along those of the groups for more than a share of their length."""
     parts, boxes = np.zeros((len(found.widths), 9), bool), np.sort(found.ends, axis=1)
     for bars in groups:
         for k, (ends, width) in enumerate(zip(*bars, strict=True)):
             near = meeting(boxes, box_of(ends, width + found.widths.max(initial=0)))
             if near.any():
                 parts[near] |= covered(found.take(near), bars.take([k]))
-    return np.asarray(parts.mean(axis=1) > 0.7)
+    return np.asarray(parts.mean(axis=1) > share)
 
 
 def _forerunners(found: Bars, old: Bars) -> np.ndarray:

@@ -9,7 +9,7 @@ from ..detection import detect, detect_points
 from ..methods import Plsc
 from ..result import Detection
 from .bars import Bars
-from .members import Members
+from .members import Members, box_of
 
 _LEAST_SIDE = 5  # a last axis of 3 or 4 would be taken for colour
 
@@ -24,9 +24,12 @@ def among(
         return Bars.of(result, free[:0])
     if not members.step:
         return Bars.of(detect_points(members.points[free] * result.spacing, options))
-    low, high = np.rint((box.clip(*members.extent) - members.extent[0]) / members.step)
-    corner = members.extent[0] + (low - 1) * members.step
-    masks = np.zeros((2, *np.maximum(high - low + 3, _LEAST_SIDE).astype(int)), bool)
+    # The crop takes in one blank pixel beyond the outermost points, and none where it cuts.
+    origin, far = box_of(members.extent, members.step)
+    low, high = (box.clip(origin, far) - origin) / members.step
+    low, high = np.ceil(low - 1e-6), np.floor(high + 1e-6)
+    corner = origin + low * members.step
+    masks = np.zeros((2, *np.maximum(high - low + 1, _LEAST_SIDE).astype(int)), bool)
     for mask, rows in zip(masks, (free, taken), strict=True):
         mask[tuple(np.rint((members.points[rows] - corner) / members.step).astype(int).T)] = True
     return _in_crop(result, masks[0], masks[1], corner, members.step, options)
@@ -46,7 +49,7 @@ def in_image(
         return nothing
     pixels = np.ceil(reach / result.spacing).astype(int)
     grey = np.where(missing, np.median(np.asarray(crop)[~missing]), crop)
-    relief = ndimage.gaussian_filter(grey, 1.0) - ndimage.uniform_filter(grey, 8 * pixels + 1)
+    relief = ndimage.gaussian_filter(grey, 1.0) - ndimage.uniform_filter(grey, 4 * pixels + 1)
     relief -= np.median(relief)
 
     rows = members.rows_in(np.array([low, high - 1]))
@@ -63,7 +66,7 @@ def in_image(
     sign = 1 if len(known) else max((1, -1), key=height)
     noise = 1.48 * np.median(np.abs(relief))
     mask = sign * relief > max(height(sign) / 2, noise, 1e-9 * np.abs(grey).max())
-    return _in_crop(result, mask, missing, low, 1.0, Plsc(false_alarms=0.01))
+    return _in_crop(result, mask, missing, low, 1.0, Plsc())
 
 
 def _in_crop(

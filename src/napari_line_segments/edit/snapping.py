@@ -55,8 +55,11 @@ def snapped(result: Detection, guess: np.ndarray, reach: float, image: Any) -> B
         return bar
 
     bar = grown(in_points)
-    if bar is None and image is not None:
-        bar = grown(lambda box: in_image(result, box, image, guess, reach))
+    if image is not None:
+        # The foreground may hold only a scrap of a faint object.
+        whole = grown(lambda box: in_image(result, box, image, guess, reach))
+        if bar is None or (whole is not None and whole.lengths[0] > 1.5 * bar.lengths[0]):
+            return whole
     return bar
 
 

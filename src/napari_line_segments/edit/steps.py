@@ -25,7 +25,7 @@ def add_at(
         How far from the object the place may be, in the unit of `spacing`. By default 4 pixels,
         or the median width if that is more.
     image
-        The grey image, which is searched if the object is not in the foreground.
+        The grey image, which is searched too, for an object that the foreground lacks.
     """
     spot, reach = _checked(result, "place", place), _checked_reach(result, reach)
     on = segment_at(result, place, reach=grain_of(result) / 100, hidden=True)

@@ -97,7 +97,7 @@ class Document:
         with self.paused():
             if len(drawn := np.flatnonzero(listing.ids >= self.result.next_id)):
                 listing.colour_new(lines, result, drawn)
-            lines.features = listing.features(self.region, result, lines.features)
+            listing.write(lines, self.region, result, lines.features)
         self._adopt(self._recorded(result))
 
     @contextmanager
@@ -156,9 +156,7 @@ class Document:
         self.sync()
         self.lines.metadata["region"] = placed(self.region, self.lines)
         with self.paused():
-            self.lines.features = self.listing.features(
-                self.region, self.result, self.lines.features
-            )
+            self.listing.write(self.lines, self.region, self.result, self.lines.features)
         self.changed()
 
 

@@ -29,7 +29,6 @@ def _reported(
     @wraps(action)
     def run(tools: "Tools", /, *args: P.args, **keywords: P.kwargs) -> None:
         try:
-            tools.document.sync()
             tools.report(action(tools, *args, **keywords))
         except ValueError as error:
             tools.report(f"Nothing changed: {error}.")
@@ -124,7 +123,7 @@ class Tools:
 
     @_reported
     def refit(self) -> str:
-        before = self.document.result
+        before = document_of(self.lines).result
         self.document.apply(edit.refit)
         if (after := self.document.result) is before:
             raise ValueError("a refit needs points, and a drawn or edited segment to work round")
@@ -166,7 +165,9 @@ class Tools:
 
     def _image(self) -> "_Plane | None":
         source, region = source_of(self.document, self.viewer), self.document.region
-        return _Plane(source, region) if isinstance(source, Image) else None
+        if not isinstance(source, Image) or source.dtype == bool:
+            return None
+        return _Plane(source, region)
 
     def _on_mode(self, event: Any) -> None:
         self.is_splitting &= self.lines.mode == MODES["Split"]

@@ -46,7 +46,8 @@ class FilterSliders(QWidget):
 
     def follow(self, document: Document | None) -> None:
         """Show a result's filters, on sliders that span its segments."""
-        self._document = document
+        if document is not self._document:
+            self._document, self._applied = document, None
         if document is None or document.result is self._applied:
             return
         table, unit = document.result.table(document.region.to_world), document.region.unit

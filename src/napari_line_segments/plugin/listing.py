@@ -56,9 +56,10 @@ class Listing:
         own = pd.concat([layer.features.drop(index=going), added])
         ends = region.embed(new.segments[coming])
         if isinstance(layer, Shapes):
-            if len(going):
-                layer.remove(going.tolist())
-            layer.add(ends, shape_type="line", edge_color=colours, edge_width=widths)
+            with layer.block_thumbnail_update():  # it would draw a hundred lines, twice
+                if len(going):
+                    layer.remove(going.tolist())
+                layer.add(ends, shape_type="line", edge_color=colours, edge_width=widths)
         elif len(going) or len(coming):
             colours = np.concatenate(
                 [np.delete(layer.edge_color[: len(self.ids)], going, axis=0), colours]
@@ -66,13 +67,20 @@ class Listing:
             layer.data = np.concatenate([np.delete(layer.data, going, axis=0), as_vectors(ends)])
             layer.edge_color = colours if len(colours) else "white"
         self.ids = np.concatenate([np.delete(self.ids, going), new.ids[coming]])
-        layer.features = self.features(region, new, own)
+        self.write(layer, region, new, own)
 
     def colour_new(self, layer: Shapes, result: Detection, rows: np.ndarray) -> None:
         """Give lines that were drawn with napari's tools the colour of their points."""
+        if layer.edge_color_mode != "direct":
+            return
         colours = layer.edge_color.copy()
         colours[rows] = line_colours(self.palette.of(result, places_of(result, self.ids[rows])))
         layer.edge_color = colours
+
+    def write(self, layer: Layer, region: Region, result: Detection, own: pd.DataFrame) -> None:
+        layer.features = self.features(region, result, own)
+        if isinstance(layer, Shapes) and layer.edge_color_mode != "direct" and len(self.ids):
+            layer.refresh_colors(update_color_mapping=False)  # the user colours by a feature
 
     def features(self, region: Region, result: Detection, own: pd.DataFrame) -> pd.DataFrame:
         """Measure every row again. `own` gives the user's columns, and other shapes' text."""
