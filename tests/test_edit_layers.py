@@ -63,6 +63,33 @@ def test_napari_draws_and_drags_and_a_rerun_keeps_it_all(model, line):
     assert [x.visible for x in model.layers] == [True, False, False, True, True]
 
 
+def test_edits_are_not_carried_onto_another_picture(model, line):
+    source = model.add_image(line)
+    lines, _ = detect_layer(model, source)
+    document_of(lines).apply(edit.split, (20, 30))
+    source.data = line.T
+    assert detect_layer(model, source)[0].features.origin.tolist() == ["detected"]
+    assert (lines.visible, len(lines.data)) == (True, 2)
+
+
+def test_vectors_follow_a_change_of_data(model, cross, monkeypatch):
+    monkeypatch.setattr(layers, "MAX_SHAPES", 0)
+    lines, _ = detect_layer(model, model.add_image(cross))
+    lines.data = lines.data * [[[1], [1]], [[1], [0.5]]]
+    assert lines.features.origin.tolist() == ["detected", "edited"]
+    lines.data = lines.data[1:]
+    assert lines.features.id.tolist() == [1]
+
+
+def test_bare_segments_can_be_edited_and_saved(tmp_path):
+    lines = layers.build_layers(edit.from_segments([[(0, 0), (0, 30)]], notes="read"))[0]
+    document_of(lines).apply(edit.split, (0, 10))
+    document_of(lines).apply(edit.add_line, [(9, 0), (9, 5)])
+    [again] = load_layers(save_layer(lines, tmp_path / "a.segments"))
+    assert_allclose(again.features.length, [20, 10, 5])
+    assert again.features.note.tolist() == ["read", "read", ""]
+
+
 def test_undo_brings_back_a_deleted_line_with_all_that_it_had(rows):
     lines, points = rows
     lines.features["mine"] = ["x", "y", "z"]

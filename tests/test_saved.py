@@ -71,6 +71,17 @@ def test_a_file_is_replaced_only_on_request_and_only_by_a_whole_one(line, path):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (saved, [path])
 
 
+def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("result.segments").write_bytes(FIXTURE.read_bytes())
+    names = {}
+    for page in ("editing.md", "format.md"):
+        text = (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8")
+        exec(text.split("```python")[1].split("```")[0], names)
+    assert load_result("spicules.segments").notes[0] == "checked"
+    assert (names["header"]["version"], names["segments"].shape) == (1, (3, 2, 2))
+
+
 def rewritten(path, header=(), **arrays):
     with zipfile.ZipFile(FIXTURE) as old, zipfile.ZipFile(path, "w") as new:
         new.writestr("header.json", json.dumps(json.loads(old.read("header.json")) | dict(header)))

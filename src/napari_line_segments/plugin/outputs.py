@@ -104,12 +104,21 @@ def publish(
 def _succeed(last: Document, new: Document, replaced: list[Layer]) -> None:
     """Carry hand edits over. The layers that they were made in stay, hidden."""
     count = by_hand(last.result).sum() + len(last.result.deleted)
+    if count and not _is_same_scene(last.result, new.result):
+        return
     if count:
         new.apply(lambda fresh: keep_edits(last.result, fresh))
         show_info(f"Hand edits kept from the last run: {count}. Undo gives the plain detection.")
     for layer in (last.lines, last.points):
         if (count or last.result.filters) and layer is not None and layer not in replaced:
             layer.visible = False
+
+
+def _is_same_scene(a: Detection, b: Detection) -> bool:
+    """Another threshold keeps most of the smaller foreground; another picture does not."""
+    weights = np.pi ** np.arange(len(a.spacing))
+    small, large = sorted(((result.points * weights).sum(axis=1) for result in (a, b)), key=len)
+    return bool(2 * np.isin(small, large).sum() >= len(small))
 
 
 def show_certainty(viewer: ViewerModel, certainty: bool) -> None:

@@ -28,12 +28,9 @@ def reconciled(
     claims = claimed.fillna(NO_SEGMENT).to_numpy(int)
     known = listed[listed != NO_SEGMENT]
     before = result.segments[places_of(result, known)].astype(np.float32)
-    if isinstance(layer, Shapes):
-        ids, moved = _identify(ends, claims, known, before)
-    elif len(ends) == len(listed):  # napari has no tool that moves vectors
-        ids, moved = listed, np.zeros(len(ends), bool)
-    else:
-        return result, listed
+    if not isinstance(layer, Shapes) and len(ends) == len(before):  # a vector's tip is rounded
+        ends = np.where(np.abs(ends - before) <= 1e-6 * np.abs(before).max(initial=0), before, ends)
+    ids, moved = _identify(ends, claims, known, before)
 
     # A row's text is its own unless napari has copied or shifted it.
     own = (ids == claims) | (np.array_equal(ids, listed))
@@ -52,7 +49,7 @@ def reconciled(
 def _ends(layer: Layer, region: Region) -> np.ndarray:
     """(n, 2, D) ends of a layer's rows along the searched axes; NaN for other kinds of shape."""
     if not isinstance(layer, Shapes):
-        return np.asarray(layer.data.cumsum(axis=1)[..., region.axes])
+        return np.asarray(layer.data.cumsum(axis=1)[..., region.axes], np.float32)
     nothing = np.full((2, layer.ndim), np.nan)
     shapes = zip(layer.data, layer.shape_type, strict=True)
     ends = np.array([data if kind == "line" else nothing for data, kind in shapes], np.float32)
