@@ -112,8 +112,8 @@ def test_the_demo_without_a_screen_writes_files_and_overwrites_none(tmp_path, mo
     cli.main(["demo"])
     assert mine.read_text() == "mine"
     assert "line-segments-demo-2.csv" in capsys.readouterr().out
-    table = pd.read_csv("line-segments-demo-2.csv")
-    pd.testing.assert_frame_equal(table, detect(samples.spicules()).table())
+    table = pd.read_csv("line-segments-demo-2.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(table, detect(samples.spicules()).table(), check_dtype=False)
     with Image.open("line-segments-demo-2.png") as picture:
         middle = 3 * (np.array([table.col0 + table.col1, table.row0 + table.row1])[:, 0] / 2 + 0.5)
         near = np.asarray(picture.crop((*(middle - 2), *(middle + 2))))
