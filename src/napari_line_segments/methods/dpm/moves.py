@@ -1,4 +1,4 @@
-"""Split and merge, by sequential allocation (after Dahl) with fresh segments for the parts.
+"""Split and merge, by sequential allocation, with fresh segments for the parts.
 
 Single points cannot undo a segment that has broken into pieces head to tail. These moves can.
 """
