@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 from scipy.spatial.distance import cdist
-from skimage.draw import disk, polygon
+from skimage.draw import circle_perimeter, disk, polygon
 
 Rng = np.random.Generator
 Range = tuple[float, float]
@@ -113,6 +113,15 @@ def discs(rng: Rng) -> Scene:
     return Scene(mask, segments, widths)
 
 
+def bubbles(rng: Rng) -> Scene:
+    """Strokes among small rings, which are not segments."""
+    segments, widths = strewn(rng, 450, 20, (60, 200), (1.2, 3))
+    rings = np.zeros((450, 450), bool)
+    for row, col, radius in rng.integers((0, 0, 3), (450, 450, 10), (60, 3)):
+        rings[circle_perimeter(row, col, radius, shape=rings.shape)] = True
+    return Scene(bars(450, segments, widths) | rings, segments, widths)
+
+
 def mottled(rng: Rng) -> Scene:
     """Strokes among the blobs that a threshold cuts from smooth noise."""
     segments, widths = strewn(rng, 450, 20, (70, 200), (2, 7))
@@ -195,5 +204,6 @@ def field(rng: Rng, side: int) -> Scene:
 
 Kind = Callable[[Rng], Scene]
 DEVELOPMENT: list[Kind] = [
-    pen, bowed, ragged, discs, mottled, dotted, thumbnail, giant, raft, patchy, zoomed, streaks,
+    pen, bowed, ragged, discs, bubbles, mottled, dotted,
+    thumbnail, giant, raft, patchy, zoomed, streaks,
 ]  # fmt: skip

@@ -111,7 +111,7 @@ def test_the_shortest_length_is_fair_to_diagonals():
 def test_length_and_width_show_no_trend_with_angle(width):
     for angle in np.radians(np.arange(0, 180, 3)):
         half = 22 * np.array([np.sin(angle), np.cos(angle)])
-        ends = [[(31.3, 32.2) - half, (31.3, 32.2) + half]]
+        ends = np.array([[-half, half]]) + np.array([31.3, 32.2])
         result = detect(bars(ends, width, (64, 64)))
         assert worst_miss(result.segments, ends) < 1.2, np.degrees(angle)
         assert result.widths == pytest.approx([width], abs=0.6), np.degrees(angle)

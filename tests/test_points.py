@@ -88,7 +88,8 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
     for seed in range(200):
         rng = np.random.default_rng(seed)
         line = scatter(rng, [[(50, 10), (50, 90)]], 60, 0.8)
-        row = detect_points(np.vstack([line, rng.uniform(0, 100, (60, 2))])).table().iloc[0]
+        table = detect_points(np.vstack([line, rng.uniform(0, 100, (60, 2))])).table()
+        row = table.loc[table.significance.idxmax()]
         offset = (row.row0 + row.row1) / 2 - 50
         scores.append((row.angle / row.angle_error, offset / row.position_error))
     assert np.mean(np.abs(scores) < 1.96, axis=0) == pytest.approx([0.945] * 2, abs=0.045)

@@ -99,7 +99,7 @@ def _checked_spacing(spacing: ArrayLike | None, dims: int) -> np.ndarray:
     usable = sizes.dtype.kind in "iuf" and sizes.shape in ((), (dims,))
     if not (usable and np.isfinite(sizes).all() and (sizes > 0).all()):
         raise ValueError(f"spacing must be one positive number or {dims}, not {spacing!r}")
-    return np.ones(dims) * sizes
+    return np.full(dims, sizes, float)
 
 
 def _detect(

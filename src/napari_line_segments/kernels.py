@@ -18,8 +18,9 @@ _FLAGS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    "fastmath": {"contract", "arcp", "reassoc", "nsz"},
+    "fastmath": {"contract", "arcp", "reassoc", "nsz"},  # but infinities and NaN still count
 }
+_INNER_FLAGS: dict[str, Any] = _FLAGS | {"_nrt": False, "no_cpython_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -31,17 +32,15 @@ def kernel(function: F) -> F:
 def inner(function: F) -> F:
     """Compile a function for kernels to call. It may not allocate, and so is spared the
     reference counting on its arrays, which would cost more than its own work."""
-    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_FLAGS)(function))
+    return cast(F, numba.njit(**_INNER_FLAGS)(function))
 
 
 def inline(function: F) -> F:
     """As `inner`, for a function so small and busy that it is compiled into its callers."""
-    return cast(
-        F, numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
-    )
+    return cast(F, numba.njit(forceinline=True, **_INNER_FLAGS)(function))
 
 
 def is_compiled() -> bool:
     """Whether this version's kernels have been compiled on this machine."""
-    folder = Path(numba.njit(cache=True)(is_compiled).stats.cache_path)
+    folder = Path(numba.njit(cache=True)(is_compiled).stats.cache_path or "")
     return any(folder.parent.glob(f"**/*_{_TAG}-*.nbi"))

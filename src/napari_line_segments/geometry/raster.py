@@ -77,7 +77,7 @@ def _list_pixels(
             if word:
                 for byte in range(_WORD):
                     columns[np.uint64(count)] = k * _WORD + byte
-                    count += np.int64(word >> np.uint64(8 * byte)) & ON
+                    count += int(np.int64(word >> np.uint64(8 * byte))) & ON
         plane, row = divmod(line, raster.shape[1])
         for k in range(count):
             i = np.uint64(starts[line * per_row] + k)

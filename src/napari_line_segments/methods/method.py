@@ -35,7 +35,7 @@ class Method(Options):
     record_iterations: bool = Field(
         default=False,
         title="Record iterations",
-        description="Keep the segments of every iteration, to step through and see the fit at work.",
+        description="Keep the segments of every iteration, to step through the fit.",
     )
 
     @abstractmethod

@@ -8,7 +8,7 @@ from pydantic import Field
 from ..inputs.data import Data
 from ..mixture.iteration import is_still, iterate, objective, wake
 from ..mixture.posterior import memberships
-from ..mixture.segment import GAIN, HALF, LEAST_ELONGATION, SIGMA, SKIRT, WIDTH, ends_of
+from ..mixture.segment import CENTRE, GAIN, HALF, LEAST_ELONGATION, SIGMA, SKIRT, WIDTH, ends_of
 from ..progress import Steps
 from ..seeding import seeds
 from .method import Fit, Method
@@ -53,7 +53,7 @@ class Plsc(Method):
         # A blob keeps its points from other segments while they are fitted, but is not reported.
         widths = 4 * table[:, SIGMA] if sampled else table[:, WIDTH]
         lengths = 2 * (table[:, HALF] - inset * table[:, SIGMA])
-        rows = np.argsort(-table[:, GAIN], kind="stable")
+        rows = np.lexsort(table[:, CENTRE].T[::-1])
         rows = rows[(lengths >= LEAST_ELONGATION * widths)[rows]]
         table = table[rows]
         return Fit(

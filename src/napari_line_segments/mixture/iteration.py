@@ -5,14 +5,19 @@ import numpy as np
 from ..geometry.grid import grid_of
 from ..parallel import POINTS_PER_JOB
 from ..progress import Progress, Steps
-from .moves import merge, split
+from .merging import merge
 from .segment import CHECKED, COST, DELETED, GAIN, MOVING, SETTLED, SOLID, STATE, ends_of
 from .sites import Sites
+from .splitting import split
 from .sweep import sweep, update_rows
 
 
 def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> Steps[np.ndarray]:
-    """Update the segments that are still moving, and try moves on those that have settled."""
+    """Update the segments that are still moving, and try moves on those that have settled.
+
+    Solid strokes need no moves: where they end was judged on the mask, by their sides, which
+    tell more than their points do.
+    """
     moving = np.flatnonzero(table[:, STATE] <= MOVING)
     progress = Progress(stage, 1 - len(moving) / max(len(table), 1))
     yield from sweep(update_rows, sites, table, moving, tolerance, progress)
@@ -29,7 +34,7 @@ def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> St
             pieces.append(split(sites, table, batch))
             yield progress
         table = np.concatenate(pieces)
-    return table[table[:, STATE] != DELETED]
+    return table.compress(table[:, STATE] != DELETED, axis=0)
 
 
 def is_still(table: np.ndarray) -> bool:
@@ -37,9 +42,9 @@ def is_still(table: np.ndarray) -> bool:
 
 
 def wake(table: np.ndarray) -> None:
-    """Have the segments that lean on their neighbours' fit, the porous ones, updated again."""
+    """Have weak segments judged again, in case a porous neighbour has grown over their points."""
     if not table[:, SOLID].all():
-        table[table[:, GAIN] < 40.0, STATE] = MOVING
+        table[table[:, GAIN] < 40, STATE] = MOVING
 
 
 def objective(sites: Sites, table: np.ndarray) -> float:

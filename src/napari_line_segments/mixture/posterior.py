@@ -18,7 +18,9 @@ def memberships(sites: Sites, table: np.ndarray) -> tuple[csc_array, np.ndarray]
     jobs = spans(len(table), min(1 + len(sites.signal) // POINTS_PER_JOB, 16))
     each(lambda job: _intensities(sites, table, *job, starts, indices, values), jobs)
     labels = _normalise(sites.clutter, starts, indices, values)
-    return csc_array((values, indices, starts), (len(labels), len(table))), labels
+    shares = csc_array((values, indices, starts), (len(labels), len(table)))
+    shares.eliminate_zeros()
+    return shares, labels
 
 
 @kernel
@@ -33,9 +35,13 @@ def _intensities(
 ) -> None:
     near = room_for(len(sites.signal))
     for j in range(first, stop):
+        place, stop_place = starts[j], starts[j + 1]
         for k in range(gather_near(sites, load(table[j]), 0.0, near)):
-            place = np.uint64(starts[j] + k)
-            indices[place], values[place] = near.indices[k], near.values[k]
+            # Rounding at the very edge of the reach may list a point more or fewer than before.
+            if near.values[k] > 0 and place < stop_place:
+                indices[place], values[place] = near.indices[k], near.values[k]
+                place += 1
+        indices[place:stop_place], values[place:stop_place] = 0, 0.0
 
 
 @kernel

@@ -64,6 +64,11 @@ def store(row: np.ndarray, segment: Segment) -> None:
 
 
 @inner
+def end_of(segment: Segment, side: float) -> Vector:
+    return moved(segment.centre, segment.axis, side * segment.half)
+
+
+@inner
 def gaussian_width(dims: int) -> float:
     """The width of a segment with no core, in sigmas."""
     return 2 * SKIRT if dims == 2 else math.sqrt(8.0)

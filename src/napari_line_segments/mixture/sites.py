@@ -70,9 +70,8 @@ def penalty(sites: Sites, segment: Segment) -> float:
     dims, length = dims_of(sites), 2 * segment.half
     places = max(min(mass_of(segment, dims), length / segment.width), 1.0)
     tests = places**2 * length ** (dims - 2) / segment.width ** (2 * dims - 2)
-    return clumping(sites, segment) * max(
-        sites.log_chances + (0.0 if sites.pixel > 0 else 1.0) + math.log(tests), 1.0
-    )
+    widths = 0.0 if sites.pixel > 0 else 1.0  # no pixel limits how many a point set can try
+    return clumping(sites, segment) * max(sites.log_chances + widths + math.log(tests), 1.0)
 
 
 @inner
@@ -81,13 +80,11 @@ def clumping(sites: Sites, segment: Segment) -> float:
     if sites.pixel == 0:
         return 1.0
     dims = dims_of(sites)
-    size = max(
-        min(sites.grain, 1.0 * segment.width),
-        0.3 * segment.width * segment.solid,
-        2.0 * segment.sigma * segment.solid,
-    )
+    size = min(sites.grain, segment.width)
+    if segment.solid:  # the lumps of a stroke are as coarse as its own width and roughness
+        size = max(size, 0.3 * segment.width, 2 * segment.sigma)
     clump = 1.5 * max(min(sites.grain, 2 * segment.width), size) * cross_section(size, dims)
-    return max(clump / sites.pixel, 1.0) ** 0.85
+    return math.pow(max(clump / sites.pixel, 1.0), 0.85)
 
 
 @inner

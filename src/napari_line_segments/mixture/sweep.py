@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..kernels import inner, kernel
-from ..parallel import POINTS_PER_JOB, each
+from ..parallel import POINTS_PER_JOB, each, rounds
 from ..progress import Progress, Steps
 from .segment import (
     AXIS,
@@ -20,6 +20,7 @@ from .segment import (
     REACH,
     SETTLED,
     SIGMA,
+    SOLID,
     STATE,
     WIDTH,
     Segment,
@@ -77,34 +78,14 @@ def sweep(
     progress: Progress,
 ) -> Steps[None]:
     """Apply a kernel to the rows; those that cannot touch each other run on separate threads."""
-    for groups in _rounds(sites, table, rows):
-        each(lambda group: step(sites, table, group, tolerance), groups)
+    if len(sites.signal) < 2 * POINTS_PER_JOB:
+        step(sites, table, rows, tolerance)
         yield progress
-
-
-def _rounds(sites: Sites, table: np.ndarray, rows: np.ndarray) -> list[list[np.ndarray]]:
-    """Segments wholly inside a slab of the data form a group, for two staggered sets of slabs."""
-    slabs = min(len(sites.signal) // POINTS_PER_JOB, 4)
-    if slabs < 2 or len(rows) < 16:
-        return [[rows]]
-    k = 3 - sites.grid.points.shape[1]
-    part = table[rows]
-    middle = part[:, CENTRE][:, k]
+        return
+    part, k = table[rows], 3 - sites.grid.points.shape[1]
     # Enough for whatever one update can make of a segment.
-    extent = 2 * part[:, HALF] * np.abs(part[:, AXIS][:, k])
-    extent += 3 * (part[:, WIDTH] + 2 * REACH * part[:, SIGMA] + 4 * sites.least_sigma)
-    walls = np.quantile(middle, np.arange(1, 2 * slabs) / (2 * slabs))
-    left, rounds = np.ones(len(rows), bool), []
-    for cuts in (walls[1::2], walls[::2]):
-        slab = np.searchsorted(cuts, middle - extent)
-        inside = left & (slab == np.searchsorted(cuts, middle + extent))
-        rounds.append([rows[inside & (slab == s)] for s in range(len(cuts) + 1)])
-        left &= ~inside
-    rounds.append([rows[left]])
-    return [batch for groups in rounds for batch in _in_batches(groups, len(sites.signal))]
-
-
-def _in_batches(groups: list[np.ndarray], points: int) -> list[list[np.ndarray]]:
-    """Cut a round into batches short enough that a run can be stopped between them."""
-    count = 1 + points // (60 * POINTS_PER_JOB)
-    return [list(batch) for batch in zip(*(np.array_split(g, count) for g in groups), strict=True)]
+    extents = np.where(part[:, SOLID], 1, 2) * part[:, HALF] * np.abs(part[:, AXIS][:, k])
+    extents += 2 * part[:, WIDTH] + 4 * REACH * part[:, SIGMA] + 16 * sites.least_sigma
+    for groups in rounds(part[:, CENTRE][:, k], extents, len(sites.signal)):
+        each(lambda group: step(sites, table, rows[group], tolerance), groups)
+        yield progress

@@ -21,6 +21,7 @@ from .sites import (
     within_bounds,
 )
 
+MEMBER = 0.3  # the weight from which a point may be the end of a segment
 _BINS = 24
 _SKIRT_VARIANCE = 0.45  # what skirts add to a flat bar's variance, in sigma^2
 
@@ -69,7 +70,7 @@ def weigh_points(sites: Sites, segment: Segment, count: int, zone: float, work: 
             bins[end, b, 1] += refund * own
             if bins[end, b, 0] > 1e200:
                 bins[end, b, 0], bins[end, b, 1] = 1.0, bins[end, b, 1] + math.log(bins[end, b, 0])
-            if work.weights[k] > 0.3:
+            if work.weights[k] > MEMBER:
                 bins[end, b, 2] += 1
                 bins[end, b, 3] = max(bins[end, b, 3], out)
 

@@ -1,9 +1,8 @@
 """Candidate strokes, grown from runs of foreground on a sparse set of scan lines."""
 
-import math
-
 import numpy as np
 
+from ..geometry.excess import excess
 from ..geometry.grid import Grid
 from ..geometry.raster import (
     COVERED,
@@ -24,14 +23,16 @@ from .stroke import (
     Stroke,
     length_of,
     minor_axes,
+    pixel_counts,
     store_stroke,
-    sweep,
+    survey,
     width_of,
 )
 from .walk import walk_log
 
 _SCAN_EVERY = 3
-_LEAST_EVIDENCE = 14.0  # nats; laxer than the mixture's test, which has the last word
+_LEAST_FILL = 0.65
+_LEAST_EVIDENCE = 20.0  # nats; laxer than the mixture's test, which has the last word
 
 
 @inline
@@ -52,7 +53,7 @@ def _section(
     marks = raster.cells[np.uint64(index)]
     if marks & COVERED or (index < stop and marks & (RETRIED if retrying else TRIED)):
         return nothing
-    if retrying and not marks & TRIED and last - first < 2.0:
+    if retrying and not marks & TRIED and last - first < 2:  # a speck, with no second chance
         return nothing
     chord = (last - first + 1) * raster.spacing[axis]
     major, third = 3 - axis, 0
@@ -72,34 +73,15 @@ def _section(
     return Stroke(major, pixel[major], pixel[major], (u, v), 0.0, 0.0, 1.0)
 
 
-@inline
-def has_neighbour(raster: Raster, index: int) -> bool:
-    """A quick way past lone specks. It may look round the image's edge, which does no harm."""
-    planes, found = raster.dims - 2, 0
-    for plane in range(-planes, planes + 1):
-        for row in range(-1, 2):
-            middle = index + plane * raster.strides[0] + row * raster.strides[1]
-            if 0 < middle < len(raster.cells) - 1:
-                for i in range(middle - 1, middle + 2):
-                    found += raster.cells[np.uint64(i)] & ON
-            elif middle == index:
-                return True
-    return found > 1
-
-
 @inner
 def stands_out(raster: Raster, stroke: Stroke, speckle: float, max_gap: float) -> bool:
     """Whether a stroke is long for its width, and fuller than speckle would make it."""
     if length_of(raster, stroke) < max(width_of(raster, stroke), 4.0):
         return False
-    every = 1 + (stroke.last - stroke.first) // 16
-    on, known = sweep(raster, stroke, 0.0, every, 0, (0, 0))
-    least_fill = 0.65 * (1 - stroke.porosity if max_gap >= 0 else 1.0)
-    if on <= max(speckle + 0.1, least_fill) * known:
-        return False
-    fill = min(on / known, 0.999)
-    divergence = fill * math.log(fill / speckle) + (1 - fill) * math.log((1 - fill) / (1 - speckle))
-    return every * known * divergence > 20.0
+    on, known = pixel_counts(raster, stroke)
+    least_fill = _LEAST_FILL * (1 - stroke.porosity if max_gap >= 0 else 1.0)
+    full = on > max(speckle + 0.1, least_fill) * known
+    return full and excess(on, known, speckle) > _LEAST_EVIDENCE
 
 
 @kernel
@@ -112,10 +94,10 @@ def find_candidates(
     max_gap: float,
     retrying: bool,
 ) -> np.ndarray:
-    """Strokes from the runs that start at a part of a slab of the points, as rows.
+    """Rows of the strokes that grow from runs starting at one part of a slab of the points.
 
-    A stroke marks its axis as tried, but only within the slab, so that
-    threads do not steer each other. When `retrying`, the tried runs are the ones to start from.
+    A stroke marks its core as tried, but only within the slab, so that threads do not steer
+    each other. When `retrying`, other scan lines are used and thick runs are followed more laxly.
     """
     log, found, count = walk_log(raster), np.empty(((part[1] - part[0]) // 3 + 1, FIELDS)), 0
     territory = pixel_of(raster, grid, slab[0])[1], pixel_of(raster, grid, slab[1] - 1)[1] + 1
@@ -133,8 +115,8 @@ def find_candidates(
                 stroke = grown(raster, stroke, max_gap, retrying, log)
             if stroke.score > 0:
                 good = stands_out(raster, stroke, speckle, max_gap)
-                core = max(1.0, 1.5 * stroke.roughness) - 0.6 * stroke.bands[0].half
-                sweep(raster, stroke, core, 1, RETRIED if retrying else TRIED, territory)
+                inset = 0.6 * stroke.bands[0].half - max(1.0, 1.5 * stroke.roughness)
+                survey(raster, stroke, -inset, 1, RETRIED if retrying else TRIED, territory)
                 if good and count < len(found):
                     store_stroke(found[count], stroke)
                     count += 1

@@ -4,9 +4,8 @@ import numpy as np
 
 from ..geometry.grid import Grid
 from ..geometry.raster import COVERED, MISSING, ON, Raster, flags, lane_through, pixel_of
-from ..kernels import kernel
+from ..kernels import inline, kernel
 from ..mixture.sites import Sites, background
-from .candidates import has_neighbour
 
 _SAMPLE = 3000
 
@@ -33,8 +32,8 @@ def speckle_rate(raster: Raster) -> float:
 
 
 @kernel
-def clumps_of_clutter(raster: Raster, grid: Grid) -> tuple[float, float]:
-    """The mean run of uncovered foreground, beyond what independent pixels would give."""
+def clumps_of_clutter(raster: Raster, grid: Grid, speckle: float) -> tuple[float, float]:
+    """The mean run of uncovered foreground, which is 1 for speckle, and the number of clumps."""
     count, followed, every = 4, 0, 1 + len(grid.points) // _SAMPLE
     for i in range(0, len(grid.points), every):
         pixel, index = pixel_of(raster, grid, i)
@@ -43,51 +42,70 @@ def clumps_of_clutter(raster: Raster, grid: Grid) -> tuple[float, float]:
                 lane = lane_through(raster, index, axis, pixel[axis])
                 count += 1
                 followed += flags(raster.cells, lane, pixel[axis] + 1) & (ON | COVERED) == ON
-    return count / (count - followed), every * (count - 4) / raster.dims
+    run = max(count / (count - followed) * (1 - speckle), 1 + 1e-9)
+    return run, every * (count - 4) / raster.dims / run**raster.dims
+
+
+@kernel
+def _known_pixels(raster: Raster, shift: int) -> np.ndarray:
+    """How many pixels are not missing in each block of side 2 ** shift."""
+    (planes, rows, columns), side = raster.shape, 1 << shift
+    known = np.empty(((planes - 1) // side + 1, (rows - 1) // side + 1, (columns - 1) // side + 1))
+    for a, b, c in np.ndindex(known.shape):
+        area = min(side, rows - b * side) * min(side, columns - c * side)
+        known[a, b, c] = min(side, planes - a * side) * area
+    if not raster.complete:
+        for a, b, c in np.ndindex(raster.shape):
+            if raster.cells[a * raster.strides[0] + b * raster.strides[1] + c] & MISSING:
+                known[a >> shift, b >> shift, c >> shift] -= 1
+    return known
+
+
+@inline
+def _sum_around(blocks: np.ndarray, a: int, b: int, c: int) -> float:
+    total = 0.0
+    for x in range(max(a - 1, 0), min(a + 2, blocks.shape[0])):
+        for y in range(max(b - 1, 0), min(b + 2, blocks.shape[1])):
+            for z in range(max(c - 1, 0), min(c + 2, blocks.shape[2])):
+                total += blocks[x, y, z]
+    return total
 
 
 @kernel
 def estimate_clutter(raster: Raster, sites: Sites) -> None:
     """Set each point's clutter to the rate of unexplained pixels in the blocks around it."""
     shift = 4 if raster.dims == 2 else 3
-    side = 1 << shift
-    planes, rows, columns = raster.shape
-    shape = (planes - 1 >> shift) + 1, (rows - 1 >> shift) + 1, (columns - 1 >> shift) + 1
-    stray, exposed = np.zeros(shape), np.empty(shape)
-    for a in range(shape[0]):
-        for b in range(shape[1]):
-            for c in range(shape[2]):
-                area = min(side, rows - b * side) * min(side, columns - c * side)
-                exposed[a, b, c] = min(side, planes - a * side) * area
-    if not raster.complete:
-        for a in range(planes):
-            for b in range(rows):
-                base = a * raster.strides[0] + b * raster.strides[1]
-                for c in range(columns):
-                    if raster.cells[base + c] & MISSING:
-                        exposed[a >> shift, b >> shift, c >> shift] -= 1
-    blocks = np.empty(len(sites.signal), np.uint32)
-    flat_stray, flat_exposed = stray.reshape(-1), exposed.reshape(-1)
-    for i in range(len(blocks)):
-        (a, b, c), _ = pixel_of(raster, sites.grid, i)
-        blocks[i] = ((a >> shift) * shape[1] + (b >> shift)) * shape[2] + (c >> shift)
-        covered = sites.signal[i] * sites.pixel
-        if covered > 0.6:  # on in any case, so it tells nothing
-            flat_exposed[blocks[i]] -= 1
+    exposed = _known_pixels(raster, shift)
+    stray, rates = np.zeros(exposed.shape), np.zeros(exposed.shape)
+    for i in range(len(sites.signal)):
+        a, b, c = pixel_of(raster, sites.grid, i)[0]
+        a, b, c = a >> shift, b >> shift, c >> shift
+        if sites.signal[i] * sites.pixel > 0.6:  # on in any case, so it tells nothing
+            exposed[a, b, c] -= 1
         else:
-            flat_stray[blocks[i]] += sites.clutter[i] / background(sites, i)
-    rates = np.zeros(stray.size)
-    for i in range(len(blocks)):
-        block = blocks[i]
-        if rates[block] == 0:
-            a, b, c = block // (shape[1] * shape[2]), block // shape[2] % shape[1], block % shape[2]
-            count, area = 1.0, 2.0
-            for x in range(max(a - 1, 0), min(a + 2, shape[0])):
-                for y in range(max(b - 1, 0), min(b + 2, shape[1])):
-                    for z in range(max(c - 1, 0), min(c + 2, shape[2])):
-                        count, area = count + stray[x, y, z], area + exposed[x, y, z]
-            rates[block] = count / area / sites.pixel
-        sites.clutter[i] = rates[block]
+            stray[a, b, c] += sites.clutter[i] / background(sites, i)
+    for i in range(len(sites.signal)):
+        a, b, c = pixel_of(raster, sites.grid, i)[0]
+        a, b, c = a >> shift, b >> shift, c >> shift
+        if rates[a, b, c] == 0:
+            rate = (_sum_around(stray, a, b, c) + 1) / (_sum_around(exposed, a, b, c) + 2)
+            rates[a, b, c] = rate / sites.pixel
+        sites.clutter[i] = rates[a, b, c]
+
+
+@inline
+def _has_neighbour(raster: Raster, index: int) -> bool:
+    """Whether a pixel touches another. It may look round the image's edge, which does no harm."""
+    planes, found = raster.dims - 2, 0
+    for plane in range(-planes, planes + 1):
+        for row in range(-1, 2):
+            middle = index + plane * raster.strides[0] + row * raster.strides[1]
+            if 0 < middle < len(raster.cells) - 1:
+                for i in range(middle - 1, middle + 2):
+                    found += raster.cells[np.uint64(i)] & ON
+            elif middle == index:
+                return True
+    return found > 1
 
 
 @kernel
@@ -100,7 +118,7 @@ def specks(raster: Raster, grid: Grid) -> np.ndarray:
         index = pixel_of(raster, grid, i)[1]
         if not raster.cells[index] & COVERED:
             loose[count], lone[alone] = i, i
-            count, alone = count + 1, alone + (not has_neighbour(raster, index))
+            count, alone = count + 1, alone + (not _has_neighbour(raster, index))
     expected = count * (1 - count / len(raster.cells)) ** (3**raster.dims - 1)
     chosen = loose[:count] if alone > 0.4 * expected else lone[:alone]
     found = np.empty((len(chosen), raster.dims))

@@ -5,7 +5,7 @@ import numpy as np
 from ..geometry.grid import Grid, Nearby, gather, grid_of, room_for
 from ..geometry.vectors import dot, moved, project
 from ..kernels import inner, kernel
-from ..mixture.moves import end_of, joined
+from ..mixture.merging import joined
 from ..mixture.segment import (
     DELETED,
     HALF,
@@ -13,6 +13,7 @@ from ..mixture.segment import (
     STATE,
     Segment,
     cross_section,
+    end_of,
     ends_of,
     load,
     store,
@@ -24,11 +25,12 @@ def join_pieces(grid: Grid, table: np.ndarray, pixel: float) -> np.ndarray:
         return table
     dims = grid.points.shape[1]
     ends, order = grid_of(ends_of(table, dims, 0.0).reshape(-1, dims))
+    # How rough the picture is: a short piece of a staircase may be smooth itself.
     by_blur = table[np.argsort(table[:, SIGMA])]
     lengths = by_blur[:, HALF].cumsum()
     blur = by_blur[np.searchsorted(lengths, 0.7 * lengths[-1]), SIGMA]
     _join(grid, table, pixel, blur, ends, order // 2)
-    return table[table[:, STATE] != DELETED]  # type: ignore[no-any-return]
+    return table.compress(table[:, STATE] != DELETED, axis=0)
 
 
 @kernel
@@ -41,15 +43,8 @@ def _join(
         growing = table[j, STATE] != DELETED
         while growing:
             a, growing = load(table[j]), False
-            count = gather(
-                ends,
-                a.centre,
-                a.axis,
-                a.half + a.width + 4.0 + 2.0 * blur,
-                a.width + 1 + 3.0 * blur,
-                near_ends,
-            )
-            for i in range(count):
+            half, radius = a.half + a.width + 4 + 2 * blur, a.width + 1 + 3 * blur
+            for i in range(gather(ends, a.centre, a.axis, half, radius, near_ends)):
                 k = owners[near_ends.indices[i]]
                 while successor[k] != k:
                     k = successor[k]
@@ -60,9 +55,8 @@ def _join(
                 if k == j or abs(dot(a.axis, b.axis)) < 0.94:
                     continue
                 joint = joined(a, b, dims)
-                if _runs_straight(a, b, joint, blur) and _has_no_neck(
-                    grid, a, b, joint, pixel, near
-                ):
+                straight = _runs_straight(a, b, joint, blur)
+                if straight and _has_no_neck(grid, a, b, joint, pixel, near):
                     store(table[j], Segment(*joint[:5], min(a.peak, b.peak), joint.solid))
                     table[k, STATE], successor[k], growing = DELETED, j, True
                     break
@@ -70,7 +64,8 @@ def _join(
 
 @inner
 def _is_lump_on(lump: Segment, stroke: Segment, blur: float) -> bool:
-    reach = (stroke.width + lump.width) / 2 + 2.0 * blur
+    """Whether a short piece lies wholly along the edge of a long one."""
+    reach = (stroke.width + lump.width) / 2 + 2 * blur
     for end in (end_of(lump, -1.0), end_of(lump, 1.0)):
         along, across2 = project(end, stroke.centre, stroke.axis)
         if abs(along) > stroke.half + blur or across2 > reach**2:
@@ -93,7 +88,7 @@ def _runs_straight(a: Segment, b: Segment, joint: Segment, blur: float) -> bool:
     )
     if nearest > (0.5 * (thick + thin) + blur) ** 2:  # side by side, with a gap between
         return False
-    return thick < 2.2 * thin + 1.0 * blur
+    return thick < 2.2 * thin + blur
 
 
 @inner

@@ -11,7 +11,8 @@ from ..mixture.segment import COLUMNS, MOVING, STATE
 from ..mixture.sites import Sites
 from ..parallel import POINTS_PER_JOB
 from ..progress import Progress, Steps
-from .births import NEIGHBOURS, give_birth, propose
+from .births import give_birth
+from .strips import NEIGHBOURS, propose
 
 _ROUNDS = 6
 _CLUTTER_NEIGHBOURS = 32

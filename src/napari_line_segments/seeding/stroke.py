@@ -28,7 +28,7 @@ class Stroke(NamedTuple):
     bands: tuple[Band, Band]  # the second serves volumes only
     roughness: float  # root mean square distance of the edges from its sides, in pixels
     porosity: float  # the share of its length in which it is broken
-    score: float  # the length along which its sides are seen
+    score: float  # the length along which its sides are seen; 0 if it is no stroke
 
 
 FIELDS = 12
@@ -126,7 +126,7 @@ def lane_at(frame: Frame, t: int, v: int) -> Lane:
 
 
 @inner
-def sweep(
+def survey(
     raster: Raster, stroke: Stroke, margin: float, every: int, flag: int, within: tuple[int, int]
 ) -> tuple[int, int]:
     """Count the foreground and the known pixels in every so many of a stroke's cross-sections.
@@ -168,3 +168,21 @@ def on_axis(raster: Raster, frame: Frame, stroke: Stroke, t: int) -> int:
     lane = lane_at(frame, t, nearest(v.centre + v.slope * t))
     pixel = flags(raster.cells, lane, nearest(u.centre + u.slope * t))
     return pixel if pixel & (ON | MISSING) else 0
+
+
+@inner
+def pixel_counts(raster: Raster, stroke: Stroke) -> tuple[int, int]:
+    """About how many of a stroke's pixels are on, and how many are known."""
+    every = 1 + (stroke.last - stroke.first) // 20
+    on, known = survey(raster, stroke, 0.0, every, 0, (0, 0))
+    return every * on, every * max(known, 1)
+
+
+@inner
+def cut_to(stroke: Stroke, first: int, last: int, score: float) -> Stroke:
+    return Stroke(stroke.major, first, last, stroke.bands, stroke.roughness, stroke.porosity, score)
+
+
+@inner
+def rejected(stroke: Stroke) -> Stroke:
+    return cut_to(stroke, stroke.first, stroke.last, 0.0)

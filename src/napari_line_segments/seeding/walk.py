@@ -16,6 +16,10 @@ from .stroke import Stroke, on_axis, stride_vector, width_of
 
 STEP, WORTH, RESIDUALS = 0, 1, 2  # columns of the log; each of up to four sides has a residual
 
+# What a step is worth, where one with its sides seen just where expected is worth 1.
+_BURIED_WORTH, _HOLLOW_WORTH = -0.2, -0.7
+_MOST_WOBBLE = 0.012  # share of its length by which a stroke may stray from its axis
+
 
 class Stretch(NamedTuple):
     """The best part of a walk: rows of its log, and their worth in steps."""
@@ -33,8 +37,8 @@ def walk_log(raster: Raster) -> np.ndarray:
 @inner
 def stride_of(stroke: Stroke) -> int:
     """Steps between looks at the sides: more for a wide stroke, or one known to be long."""
-    by_length = min((stroke.last - stroke.first) // 12.0, 2.0) * (stroke.porosity < 0.03)
-    return max(1, int(0.5 * stroke.bands[0].half + 0.3), int(by_length))
+    by_length = min((stroke.last - stroke.first) // 12, 2) * (stroke.porosity < 0.03)
+    return max(1, int(0.5 * stroke.bands[0].half + 0.3), by_length)
 
 
 @inner
@@ -57,11 +61,11 @@ class Manner(NamedTuple):
 def _manner(raster: Raster, stroke: Stroke, max_gap: float) -> Manner:
     step, width = norm(stride_vector(raster, stroke)), width_of(raster, stroke)
     grain = max(1.0, 1.5 * stroke.roughness)
-    gap = 2.2 * grain + 0.2 * min(width, 12 * grain)
-    leniency = 1 + 5.0 * stroke.porosity  # one more gap is no surprise in a broken stroke
-    gap *= leniency * raster.spacing[stroke.major] / step
-    patience = 2.0 * gap + 1.0 * width / step + 2.0
-    bend = min(0.012 * (stroke.last - stroke.first), 0.5 + stroke.bands[0].half)
+    gap = 1.9 * grain + 0.2 * min(width, 12 * grain)
+    leniency = 1 + 5 * stroke.porosity  # one more gap is no surprise in a broken stroke
+    gap = leniency * max(gap * raster.spacing[stroke.major] / step, 2.0)
+    patience = 2 * gap + width / step + 2
+    bend = min(_MOST_WOBBLE * (stroke.last - stroke.first), 0.5 + stroke.bands[0].half)
     if max_gap >= 0:
         longest = max_gap / step + 1e-6
         return Manner(longest, 1.0, min(1.0, (gap / longest) ** 2), patience, bend)
@@ -73,7 +77,7 @@ def _manner(raster: Raster, stroke: Stroke, max_gap: float) -> Manner:
 def _worth(residual: float, tolerance: float, absent_cost: float) -> float:
     if is_seen(residual):
         return 1 - 0.5 * (residual / tolerance) ** 2
-    return -0.2 if residual == BURIED else -absent_cost
+    return _BURIED_WORTH if residual == BURIED else -absent_cost
 
 
 @inner
@@ -100,20 +104,15 @@ def walk(
         behind = gap = drift = 0.0
         while lowest <= t <= highest and gap <= manner.longest_gap and behind <= manner.patience:
             a, b = c, d = residuals(raster.cells, sides_u, t, drift, tolerance)
-            worth = (
-                _worth(a, tolerance, manner.absent_cost) + _worth(b, tolerance, manner.absent_cost)
-            ) / 2
             if raster.dims == 3:
                 c, d = residuals(raster.cells, sides_v, t, 0.0, tolerance)
-                worth += (
-                    _worth(c, tolerance, manner.absent_cost)
-                    + _worth(d, tolerance, manner.absent_cost)
-                ) / 2
-                worth /= 2
+            worth = 0.0
+            for residual in (a, b, c, d):
+                worth += _worth(residual, tolerance, manner.absent_cost) / 4
             seen = is_seen(a) | is_seen(b) | is_seen(c) | is_seen(d)
             hollow = (thick or not seen) and not on_axis(raster, frame, stroke, t)
             if hollow and thick:
-                worth = max(worth - 0.7, -manner.absent_cost)
+                worth = max(worth + _HOLLOW_WORTH, -manner.absent_cost)
             step = 1
             while step < stride and on_axis(raster, frame, stroke, t + heading * step):
                 step += 1
@@ -128,7 +127,7 @@ def walk(
             if manner.bend > 0.3 and abs(a - b) < 0.7 * tolerance:
                 drift = min(max(drift + agility * step * (a + b), -manner.bend), manner.bend)
             else:
-                drift *= 1 - 0.13
+                drift *= 0.87  # in a crossing, trust the axis
             first_row, last_row = min(first_row, row), max(last_row, row)
             t, row, behind = t + heading * step, row + heading, max(behind - worth * step, 0.0)
     return _best_stretch(log, first_row, last_row)

@@ -1,105 +1,26 @@
-"""Merge and split moves, each taken only if it raises the objective.
-
-They concern point sets and porous segments. Where solid strokes end was judged on the mask
-itself, by their sides, which tell more than their points do.
-"""
+"""Moves on one segment, a split or a stretch, taken if they raise the objective."""
 
 import math
 
 import numpy as np
 
-from ..geometry.grid import Grid, gather, room_for
 from ..geometry.moments import Moments, including, no_moments, principal_axis
-from ..geometry.vectors import Vector, dot, minus, moved, point, project
+from ..geometry.vectors import Vector, minus, moved, point
 from ..kernels import inner, kernel
 from .segment import (
     CHECKED,
     COLUMNS,
-    DELETED,
     MOVING,
     SETTLED,
     STATE,
     Segment,
-    cross_section,
     load,
-    mass_of,
 )
-from .sites import Sites, dims_of, gain, penalty, shift, within_bounds
+from .sites import Sites, dims_of, gain, penalty, shift
 from .sweep import lay
-from .update import Workspace, fitted, improved, weigh_points, workspace
+from .update import MEMBER, Workspace, fitted, improved, weigh_points, workspace
 
-_LEAST_COSINE = 0.9
 _TRIAL_STEPS = 4
-
-
-@inner
-def end_of(segment: Segment, side: float) -> Vector:
-    return moved(segment.centre, segment.axis, side * segment.half)
-
-
-@inner
-def joined(a: Segment, b: Segment, dims: int) -> Segment:
-    """One segment with the mass, the axis and the extent of two."""
-    sums = no_moments()
-    for segment in (a, b):
-        # Two points so placed have the moments of a uniform segment.
-        for side in (-(3**-0.5), 3**-0.5):
-            sums = including(
-                sums, minus(end_of(segment, side), a.centre), mass_of(segment, dims) / 2
-            )
-    mean, axis, _, spread = principal_axis(sums, a.axis)
-    mean = moved(a.centre, mean, 1.0)
-    low = high = 0.0
-    for end in (end_of(a, -1.0), end_of(a, 1.0), end_of(b, -1.0), end_of(b, 1.0)):
-        along = project(end, mean, axis)[0]
-        low, high = min(low, along), max(high, along)
-    heavier = a if mass_of(a, dims) > mass_of(b, dims) else b
-    width = math.sqrt(heavier.width**2 + 8 * spread)
-    sigma = math.sqrt(heavier.sigma**2 + 2 * spread)
-    centre, peak = (
-        moved(mean, axis, (low + high) / 2),
-        sums.weight / (high - low) / cross_section(width, dims),
-    )
-    return Segment(centre, axis, (high - low) / 2, width, sigma, peak, a.solid and b.solid)
-
-
-@inner
-def _try_merge(sites: Sites, row_a: np.ndarray, row_b: np.ndarray, work: Workspace) -> bool:
-    a, b = load(row_a), load(row_b)
-    joint = joined(a, b, dims_of(sites))
-    gap = 2 * (joint.half - a.half - b.half)
-    if 0 <= sites.max_gap < gap or joint.width > 2.5 * max(a.width, b.width):
-        return False
-    apart = gain(shift(sites, a, -1, 0.0, work.near)) + gain(shift(sites, b, -1, 0.0, work.near))
-    if 0 < gap <= sites.max_gap:  # the user says that such a gap is no evidence
-        apart -= mass_of(joint, dims_of(sites)) * math.log(joint.half / (a.half + b.half))
-    joint, together = improved(sites, within_bounds(sites, joint), _TRIAL_STEPS, work)
-    if gain(together) <= apart:
-        lay(sites, row_a, a, work)
-        lay(sites, row_b, b, work)
-        return False
-    lay(sites, row_a, joint, work)
-    row_a[STATE], row_b[STATE] = MOVING, DELETED
-    return True
-
-
-@kernel
-def merge(
-    sites: Sites, table: np.ndarray, rows: np.ndarray, ends: Grid, owners: np.ndarray
-) -> None:
-    """Try each of the rows with the segments that have an end near its line."""
-    work, near, tried = workspace(sites), room_for(len(owners)), np.full(len(table), -1)
-    for j in rows:
-        if table[j, STATE] == DELETED:
-            continue
-        a, tried[j] = load(table[j]), j
-        reach = 2 * a.half + max(sites.max_gap, 0.0)
-        for i in range(gather(ends, a.centre, a.axis, reach, 2 * a.width, near)):
-            k = owners[near.indices[i]]
-            aligned = abs(dot(a.axis, load(table[k]).axis)) > _LEAST_COSINE
-            if aligned and tried[k] != j and table[k, STATE] != DELETED:
-                tried[k] = j
-                _try_merge(sites, table[j], table[k], work)
 
 
 @inner
@@ -120,9 +41,8 @@ def _best_cut(
     along, points = work.near.along, sites.grid.points
     centre, axis, after, before = segment.centre, segment.axis, no_moments(), no_moments()
     for k in members:
-        after = including(
-            after, minus(point(points, work.near.indices[k]), centre), work.weights[k]
-        )
+        offset = minus(point(points, work.near.indices[k]), centre)
+        after = including(after, offset, work.weights[k])
     first, last = along[members[0]], along[members[-1]]
     whole = _spread_cost(sites, after, last - first, axis)
     best, cut, pieces = 0.0, (0.0, 0.0), (before, after)
@@ -161,10 +81,9 @@ def _members_in_order(segment: Segment, count: int, work: Workspace) -> np.ndarr
     """The listed points that belong to a segment, sorted to within their mean spacing."""
     starts, places = np.zeros(count + 1, np.int64), np.full(count, -1)
     for k in range(count):
-        if work.weights[k] > 0.3:
-            places[k] = min(
-                max(int((work.near.along[k] / segment.half + 1) * count / 2), 0), count - 1
-            )
+        if work.weights[k] > MEMBER:
+            share = (work.near.along[k] / segment.half + 1) / 2
+            places[k] = min(max(int(share * count), 0), count - 1)
             starts[places[k] + 1] += 1
     for place in range(count):
         starts[place + 1] += starts[place]
@@ -180,10 +99,11 @@ def _members_in_order(segment: Segment, count: int, work: Workspace) -> np.ndarr
 def _stretched(
     sites: Sites, row: np.ndarray, segment: Segment, worth: float, work: Workspace
 ) -> Segment:
-    if sites.max_gap >= 0 or worth > 3.0 * penalty(sites, segment):
+    """A weak segment may be the densest part of a longer one, too dense for EM to extend."""
+    if sites.max_gap >= 0 or worth > 3 * penalty(sites, segment):
         return segment
     centre, axis, half, width, sigma, peak, _ = segment
-    longer = Segment(centre, axis, 2.0 * half, 1.4 * width, 1.4 * sigma, 0.4 * peak, False)
+    longer = Segment(centre, axis, 2 * half, 1.4 * width, 1.4 * sigma, 0.4 * peak, False)
     longer, found = improved(sites, longer, 8, work)
     if gain(found) <= worth + 0.5:
         return segment
