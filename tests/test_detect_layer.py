@@ -61,6 +61,23 @@ def test_a_sobel_magnitude_gives_the_edge(model):
     assert_allclose(ends(shapes), [(31.5, -0.5), (31.5, 63.5)], atol=1)
 
 
+def test_an_uneven_grey_image_needs_no_setting(model, line):
+    shapes, _ = detect_layer(model, model.add_image(5 * np.arange(64) - 40 * line + noise()))
+    assert_allclose(ends(shapes), LINE, atol=1)
+
+
+def test_a_region_covers_what_it_covers_on_screen(model):
+    layer = model.add_image(np.indices((64, 64)).sum(axis=0) % 2 == 0, scale=(2, 2))
+    box = [(20, 20), (20, 100), (60, 100), (60, 20)]
+    oval = model.add_shapes([box], shape_type="ellipse", translate=(10, 0))
+    points = detect_layer(model, layer, within=oval)[1].data
+    assert_allclose([points.min(axis=0), points.max(axis=0)], [(15, 10), (35, 50)], atol=1)
+    assert len(points) == pytest.approx(np.pi * 10.5 * 20.5 / 2, rel=0.06)
+    oval.translate = (500, 0)
+    with pytest.raises(ValueError, match="no pixel"):
+        detect_layer(model, layer, within=oval)
+
+
 def test_threshold_and_foreground_can_be_set(model, line):
     layer = model.add_image(200 - 100 * line - 90 * np.roll(line, 20, axis=0))
     assert len(detect_layer(model, layer)[0].data) == 2
@@ -216,7 +233,9 @@ def test_bad_arguments_are_named_and_add_nothing(model, line):
         (Image(line), {}, ValueError, "not in the viewer"),
         (image, {"exclude": line}, TypeError, "exclude must be"),
         (image, {"exclude": image}, ValueError, "exclude itself"),
-        (image, {"foreground": "dark"}, ValueError, "foreground must be"),
+        (image, {"foreground": "dim"}, ValueError, "foreground must be"),
+        (image, {"within": image}, TypeError, "within must be"),
+        (image, {"heights": (0, 5)}, ValueError, "needs a limb"),
         (labels, {"threshold": 1}, ValueError, "only to an Image"),
         (points, {"exclude": labels}, ValueError, "exclude applies"),
     ]:

@@ -139,7 +139,7 @@ def test_a_flat_image_has_nothing_to_threshold(value):
 
 
 def test_bad_thresholds_are_named(line):
-    with pytest.raises(ValueError, match="side must be"):
+    with pytest.raises(ValueError, match="kind must be"):
         find_foreground(line, "over")
     with pytest.raises(ValueError, match="threshold must be"):
         find_foreground(line, "above", np.nan)

@@ -81,7 +81,7 @@ def test_generated_samples_give_about_what_was_drawn(model, sample, count):
     assert len(shapes.data) == pytest.approx(count, abs=2)
 
 
-def test_the_real_frame_is_checked_cached_and_credited(tmp_path, monkeypatch, line):
+def test_the_real_frame_is_checked_cached_and_credited(tmp_path, monkeypatch, line, model):
     frame = np.uint8(np.where(line, 40, 120) + np.random.default_rng(0).integers(2, size=(64, 64)))
     Image.fromarray(frame).save(tmp_path / "frame.png")
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
@@ -97,11 +97,12 @@ def test_the_real_frame_is_checked_cached_and_credited(tmp_path, monkeypatch, li
         monkeypatch.setattr(samples, "HALPHA_SHA256", digest)
         menu.halpha()
         server.shutdown()
-    (image, arguments, _), (mask, _, _) = menu.halpha()
+    [(image, arguments, _)] = menu.halpha()
     assert_array_equal(image, frame)
     assert "Jiang et al. 2021" in arguments["metadata"]["credit"]
-    assert mask[line].all()
-    assert not mask[30:].any()
+    shapes, _ = detect_layer(model, model.add_image(image, **arguments))
+    assert shapes.features.length.tolist() == pytest.approx([41], abs=1)
+    assert "dark lines" in shapes.metadata["detection"].notices[0]
 
 
 def test_the_demo_without_a_screen_writes_files_and_overwrites_none(tmp_path, monkeypatch, capsys):

@@ -7,12 +7,14 @@ import dask.array as da
 import npe2
 import numpy as np
 import pytest
+from numba.core import event
 from numpy.testing import assert_allclose
 from pydantic import Field
 from qtpy.QtCore import Qt, QThreadPool
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit
 
 from napari_line_segments import METHODS, Options, detect
+from napari_line_segments.foreground.scanning import scan
 from napari_line_segments.plugin import job as job_module
 from napari_line_segments.plugin import widget as widget_module
 from napari_line_segments.plugin.demo import open_demo
@@ -141,22 +143,26 @@ def test_an_empty_image_gets_a_plain_message(viewer, run):
 def test_the_threshold_is_reported_and_can_be_set(viewer, widget, run, line):
     viewer.add_image(200 - 100 * line + np.eye(64))
     assert "values below" in run()
-    widget.foreground.value, widget.threshold.value = "high", "200.5"
+    widget.inputs.foreground.value, widget.inputs.threshold.value = "high", "200.5"
     assert "values above 200.5" in run()
     assert viewer.layers[-1].features.angle[0] == pytest.approx(-45)
 
 
 def test_controls_follow_the_layer_and_the_view(viewer, widget, run, line):
     stack = viewer.add_image(np.stack([0 * line, line, 0 * line]))
-    assert widget.volume.visible
-    assert not widget.volume.value
+    assert widget.inputs.volume.visible
+    assert not widget.inputs.volume.value
     viewer.dims.ndisplay = 3
-    widget.exclude.value = viewer.add_labels(np.tile(np.arange(64) > 40, (64, 1)).astype(int))
+    widget.inputs.exclude.value = viewer.add_labels(
+        np.tile(np.arange(64) > 40, (64, 1)).astype(int)
+    )
     assert widget.layer.value is stack
     run()
     assert_allclose(viewer.layers[-1].features[["plane0", "length"]], [[1, 31]], atol=1)
     widget.layer.value = viewer.add_points(np.argwhere(line))
-    assert not any(x.visible for x in (widget.volume, widget.threshold, widget.exclude))
+    assert not any(
+        x.visible for x in (widget.inputs.volume, widget.inputs.threshold, widget.inputs.exclude)
+    )
     assert run().startswith("1 segment")
 
 
@@ -222,13 +228,11 @@ def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch,
             yield progress
 
     monkeypatch.setattr(job_module, "detect_steps", stuck)
-    monkeypatch.setattr(widget_module, "is_compiled", lambda: False)
     source = viewer.add_image(np.random.default_rng(0).random((2048, 2048)) < 0.3)
     click(widget.detect_button)
     click(widget.detect_button)
     qtbot.waitUntil(lambda: started.is_set() and widget.progress.value == 25, timeout=PATIENCE)
     assert widget.progress.visible
-    assert "compiles" in widget.status.value
     assert QThreadPool.globalInstance().activeThreadCount() == 1
 
     if how == "close the viewer":
@@ -251,3 +255,90 @@ def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch,
     assert list(viewer.layers) == (
         [] if how in ("remove the source", "close the viewer") else [source]
     )
+
+
+def test_the_compiling_notice_shows_while_any_of_our_kernels_compiles(
+    viewer, widget, qtbot, monkeypatch, line
+):
+    release, real_steps = threading.Event(), job_module.detect_steps
+
+    def compiling(*args, **kwargs):
+        with event.trigger_event("numba:compile", {"dispatcher": scan}):
+            release.wait(60)
+        return (yield from real_steps(*args, **kwargs))
+
+    monkeypatch.setattr(job_module, "detect_steps", compiling)
+    viewer.add_image(line)
+    for _ in range(2):  # the second run starts during the compilation
+        widget.cancel()
+        widget.detect()
+        qtbot.waitUntil(lambda: widget.status.value.startswith("Compiling"))
+    release.set()
+    qtbot.waitUntil(lambda: widget.status.value.startswith("1 segment"), timeout=PATIENCE)
+
+
+@pytest.fixture
+def preview(viewer, widget, qtbot):
+    def settled():
+        qtbot.waitUntil(lambda: not widget.inputs.is_previewing, timeout=PATIENCE)
+        shown = viewer.layers["foreground preview"].data
+        return shown[viewer.dims.current_step[: shown.ndim - 2]]
+
+    widget.inputs.live.native.click()
+    return settled
+
+
+def test_the_preview_follows_the_settings_and_the_plane(viewer, widget, preview, run, line, qtbot):
+    noise = np.random.default_rng(0).normal(size=(2, 64, 64))
+    source = viewer.add_image(np.stack([20 * line, 20 * line.T]) + noise + np.arange(64))
+    for plane, expected in enumerate([line, line.T]):
+        viewer.dims.set_point(0, plane)
+        assert preview()[expected].all()
+        assert preview().sum() < 1.5 * line.sum()
+    assert "bright lines" in widget.status.value
+    assert viewer.layers.selection.active is source
+    assert widget.layer.choices == (source,)
+    shown = preview()
+    run()
+    assert_allclose(viewer.layers[-2].data[:, 1:], np.argwhere(shown))
+    widget.inputs.foreground.value, widget.inputs.threshold.value = "high", "30"
+    assert (preview() == (source.data[1] > 30)).all()
+    widget.inputs.foreground.value = "dark"
+    assert widget.inputs.threshold.value == ""
+    assert not preview().any()
+    widget.inputs.live.native.click()
+    qtbot.waitUntil(lambda: "foreground preview" not in viewer.layers)
+
+
+def test_deleting_the_preview_turns_it_off(viewer, widget, preview, line):
+    viewer.add_image(line)
+    preview()
+    del viewer.layers["foreground preview"]
+    assert not widget.inputs.live.value
+
+
+def test_the_search_keeps_to_a_drawn_region(viewer, widget, preview, run, click, line):
+    viewer.add_image(line | np.roll(line, 25, axis=0), scale=(2, 2), translate=(5, 9), units="um")
+    widget.inputs.unfold.native.click()
+    click(widget.inputs.draw)
+    region = viewer.layers.selection.active
+    assert (region.name, region.mode) == ("region", "add_polygon")
+    assert "draw a polygon" in run()
+    region.add_polygons([(35, -5), (35, 70), (60, 30)])
+    region.add_rectangles([(40, 0), (50, 63)])
+    assert preview()[[20, 45, 40], 30].tolist() == [2, 1, 0]
+    assert run().startswith("1 segment")
+    assert viewer.layers[-1].features.row0[0] == pytest.approx(95)
+
+
+def test_the_search_keeps_to_a_band_above_the_limb(viewer, widget, run, line):
+    viewer.add_image(line, scale=(0.5, 0.5), units="arcsec")
+    limb = widget.inputs.limb
+    limb.way.value = "from the FITS header"
+    assert "no FITS header" in run()
+    limb.way.value = "typed values"
+    for control, text in zip(limb.circle, ("20", "-980", "1000"), strict=True):
+        control.value = text
+    widget.inputs.heights["high"].value = "10"
+    run()
+    assert_allclose(viewer.layers[1].data[:, 1], np.arange(20, 41))

@@ -10,12 +10,13 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from numba.core.event import install_listener
 from PIL import Image, ImageDraw
 
 from . import samples
 from .colours import point_colours, segment_colours
+from .compiling import NOTICE, Watch
 from .detection import detect
-from .kernels import is_compiled
 from .result import Detection
 
 
@@ -51,10 +52,9 @@ def _has_screen() -> bool:
 
 
 def _write_demo() -> None:
-    if not is_compiled():
-        print("Compiling, once after installing. This can take a minute.", flush=True)
     mask = samples.spicules()
-    result = detect(mask)
+    with install_listener("numba:compile", Watch(lambda: print(NOTICE, flush=True))):
+        result = detect(mask)
     table, picture = _free_paths("line-segments-demo", ".csv", ".png")
     result.table().to_csv(table, index=False, mode="x")
     with picture.open("xb") as file:

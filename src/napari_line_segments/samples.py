@@ -68,17 +68,6 @@ def halpha() -> np.ndarray:
         return np.array(picture)
 
 
-def dark_fibrils(frame: np.ndarray) -> np.ndarray:
-    """A mask of the dark ridges in the H-alpha frame, which no one threshold would give."""
-    smooth = np.log1p(frame, dtype=float)
-    rr, rc, cc = (ndimage.gaussian_filter(smooth, 1.5, order) for order in [(2, 0), 1, (0, 2)])
-    # The curvature across a valley, less the size of that along it.
-    ridge = np.minimum(rr + cc, np.hypot(rr - cc, 2 * rc))
-    padding = ndimage.maximum_filter(frame, 9) == ndimage.minimum_filter(frame, 9)
-    mask: np.ndarray = (ridge > 0.013) & ~ndimage.binary_dilation(padding, iterations=10)
-    return mask
-
-
 def _draw(
     shape: tuple[int, int], strokes: list[tuple[np.ndarray, np.ndarray, float]], zoom: int = 4
 ) -> np.ndarray:

@@ -6,21 +6,15 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from napari.layers import Layer
+from napari.components import ViewerModel
+from napari.layers import Layer, Shapes
+from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from ..foreground import (
-    Foreground,
-    Side,
-    automatic_threshold,
-    find_foreground,
-    is_grey,
-    likely_side,
-)
-from .region import Region
+from ..foreground import Foreground, likely_side
+from .region import Region, data_to_data
 
 MAX_PIXELS = 2**30
-_SIDES: dict[Foreground, Side] = {"high": "above", "low": "below"}
 
 
 def finest(layer: Layer) -> Any:
@@ -38,7 +32,7 @@ def read_region(data: Any, region: Region) -> np.ndarray:
     return pixels
 
 
-def read_exclusion(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def read_cover(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Which pixels of a region of `shape` lie under non-zero `data`, which may have another grid.
 
     `to_data` is the affine from the region's coordinates to those of `data`.
@@ -48,7 +42,7 @@ def read_exclusion(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np
     corners = np.array(list(product(*[(0, size - 1) for size in shape]))) @ linear.T + offset
     low = np.floor(corners.min(axis=0) + 0.5).clip(0, data.shape[:ndim]).astype(int)
     high = np.floor(corners.max(axis=0) + 1.5).clip(0, data.shape[:ndim]).astype(int)
-    _check_size("the exclusion layer", (high - low).tolist())
+    _check_size("the covering layer", (high - low).tolist())
     box = np.asarray(data[tuple(map(slice, low, high))]) != 0
     if box.ndim > ndim:
         box = box[..., :3].any(axis=-1)
@@ -67,26 +61,37 @@ def without_colour(pixels: np.ndarray, foreground: Foreground | None) -> np.ndar
     if transparent.mean() > 0.5:  # strokes on a transparent sheet
         return pixels[..., 3]
     channels = [np.asarray(pixels[..., index], np.float32) for index in range(3)]
-    side = _SIDES[foreground] if foreground else likely_side(sum(channels))
+    is_high = foreground == "high" if foreground else likely_side(sum(channels)) == "above"
     # Shifted until the background is grey, or white on blue would be lost in the blue channel.
     background = np.nanmedian(pixels[::3, ::3, ..., :3].reshape(-1, 3), axis=0)
     tints = (background - background.mean()).tolist()
     shifted = (channel - tint for channel, tint in zip(channels, tints, strict=True))
-    grey = reduce(np.maximum if side == "above" else np.minimum, shifted)
+    grey = reduce(np.maximum if is_high else np.minimum, shifted)
     return np.ma.array(grey, mask=transparent)
 
 
-def apply_threshold(
-    pixels: np.ndarray, foreground: Foreground | None, threshold: float | None
-) -> tuple[np.ndarray, Foreground | None, str]:
-    """What to hand to `detect`, its `foreground`, and a sentence on any threshold used."""
-    if threshold is None and (pixels.dtype == bool or not is_grey(pixels)):
-        return pixels, foreground, ""
-    side = _SIDES[foreground] if foreground else likely_side(pixels)
-    if threshold is None:
-        threshold = automatic_threshold(pixels, side)
-    mask = find_foreground(pixels, side, threshold)
-    return mask, None, f"Foreground: values {side} {threshold:.5g}."
+def outlines(viewer: ViewerModel, shapes: Shapes, layer: Layer, region: Region) -> list[np.ndarray]:
+    """The areas of a Shapes layer as polygons in a plane of `layer`, whatever plane they are on."""
+    to_pixels = data_to_data(viewer, shapes, layer)[region.axes]
+    turns = np.linspace(0, 2 * np.pi, 180, endpoint=False)
+    circle = np.column_stack([np.cos(turns), np.sin(turns)])
+    polygons = []
+    for corners, kind in zip(shapes.data, shapes.shape_type, strict=True):
+        if kind == "ellipse":  # given by the corners of its box
+            corners = corners.mean(axis=0) + circle @ (corners[[1, 3]] - corners[0]) / 2
+        if len(corners) > 2:
+            polygons.append(corners @ to_pixels[:, :-1].T + to_pixels[:, -1])
+    if not polygons:
+        raise ValueError(f"{shapes.name!r} has no area yet: draw a polygon, rectangle or ellipse")
+    return polygons
+
+
+def fill_outlines(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Which pixels of a plane lie in any of the polygons."""
+    sheet = Image.new("1", (shape[1], shape[0]))
+    for polygon in polygons:
+        ImageDraw.Draw(sheet).polygon(polygon[:, ::-1].round().ravel().tolist(), fill=1)
+    return np.array(sheet.convert("L")) > 0
 
 
 def _check_size(name: str, shape: list[int]) -> None:

@@ -78,6 +78,16 @@ def data_to_world(layer: Layer, units: tuple[Any, ...] | None) -> np.ndarray:
     return np.asarray(np.diag([*factors, 1]) @ layer.affine.affine_matrix @ physical.affine_matrix)
 
 
+def data_to_data(viewer: ViewerModel, layer: Layer, other: Layer) -> np.ndarray:
+    """The affine from one layer's data to another's, through the world."""
+    units = viewer.layers.units
+    # Axes that the first lacks stand where the viewer's sliders do.
+    sliders = np.zeros((viewer.dims.ndim - layer.ndim, layer.ndim + 1))
+    sliders[:, -1] = viewer.dims.point[: len(sliders)]
+    to_world = np.vstack([sliders, data_to_world(layer, units)])[-other.ndim - 1 :]
+    return np.linalg.solve(data_to_world(other, units), to_world)
+
+
 def _embedding(axes: list[int], fixed: dict[int, int]) -> np.ndarray:
     matrix = np.eye(len(axes) + len(fixed) + 1)[:, [*axes, -1]]
     matrix[list(fixed), -1] = list(fixed.values())

@@ -18,11 +18,6 @@ def drawing() -> list[LayerData]:
 
 
 def halpha() -> list[LayerData]:
-    """A real H-alpha frame, and over it a mask of its dark fibrils to detect."""
-    frame = samples.halpha()
-    credit = {"metadata": {"credit": samples.HALPHA_CREDIT}}
-    overlay = {"name": "fibrils", "blending": "additive", "opacity": 0.3}
-    return [
-        (frame, {"name": "H-alpha (BBSO/GST)", **credit}, "image"),
-        (samples.dark_fibrils(frame), overlay | credit, "image"),
-    ]
+    """A real H-alpha frame of dark fibrils."""
+    metadata = {"credit": samples.HALPHA_CREDIT, "foreground": "dark"}
+    return [(samples.halpha(), {"name": "H-alpha (BBSO/GST)", "metadata": metadata}, "image")]
