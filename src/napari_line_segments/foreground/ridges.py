@@ -39,7 +39,7 @@ def ridge_steps(
         return marks > 0
     image, floor = _normalised(values, unknown)
     if kind == "edges":
-        image = np.hypot(*np.gradient(_blurred(image, 0.8)))
+        image = np.hypot(*np.gradient(_blurred(image, 0.6)))
     elif kind == "dark":
         np.negative(image, out=image)
     yield Progress(_STAGE, 0.05)

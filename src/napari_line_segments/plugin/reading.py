@@ -67,7 +67,8 @@ def without_colour(pixels: np.ndarray, foreground: Foreground | None) -> np.ndar
     tints = (background - background.mean()).tolist()
     shifted = (channel - tint for channel, tint in zip(channels, tints, strict=True))
     grey = reduce(np.maximum if is_high else np.minimum, shifted)
-    return np.ma.array(grey, mask=transparent)
+    # The mean keeps the detail of a false-colour picture where one channel is saturated.
+    return np.ma.array((grey + sum(channels) / 3) / 2, mask=transparent)
 
 
 def outlines(viewer: ViewerModel, shapes: Shapes, layer: Layer, region: Region) -> list[np.ndarray]:
