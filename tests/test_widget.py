@@ -324,8 +324,8 @@ def test_the_search_keeps_to_a_drawn_region(viewer, widget, preview, run, click,
     region = viewer.layers.selection.active
     assert (region.name, region.mode) == ("region", "add_polygon")
     assert "draw a polygon" in run()
-    region.add_polygons([(35, -5), (35, 70), (60, 30)])
-    region.add_rectangles([(40, 0), (50, 63)])
+    region.add_polygons(np.array([(35, -5), (35, 70), (60, 30)]))
+    region.add_rectangles(np.array([(40, 0), (50, 63)]))
     assert preview()[[20, 45, 40], 30].tolist() == [2, 1, 0]
     assert run().startswith("1 segment")
     assert viewer.layers[-1].features.row0[0] == pytest.approx(95)

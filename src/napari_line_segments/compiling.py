@@ -11,7 +11,7 @@ class Watch(event.Listener):
     """Counts our compilations under way on any thread, and calls `started` at the first."""
 
     def __init__(self, started: Callable[[], object] = lambda: None) -> None:
-        self._started: Callable[[], object] | None = started
+        self._started, self._has_started = started, False
         self._depth = 0  # numba holds its lock while it tells us
 
     @property
@@ -22,9 +22,9 @@ class Watch(event.Listener):
     def on_start(self, event: event.Event) -> None:
         """Called by numba."""
         self._depth += _is_ours(event)
-        if self._depth and self._started is not None:
-            self._started, started = None, self._started
-            started()
+        if self._depth and not self._has_started:
+            self._has_started = True
+            self._started()
 
     def on_end(self, event: event.Event) -> None:
         """Called by numba."""

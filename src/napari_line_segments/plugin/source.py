@@ -165,7 +165,7 @@ class Source:
             what = kind if kind == "edges" else f"{kind} lines"
             note = f"Foreground: {what}, over {threshold:.3g} times the noise."
         return Found(
-            np.asarray(mask), np.ma.getmask(mask) if np.ma.is_masked(mask) else None, (note,)
+            np.asarray(mask), np.ma.getmaskarray(mask) if np.ma.is_masked(mask) else None, (note,)
         )
 
     def _within(self, shape: tuple[int, ...]) -> np.ndarray | None:
