@@ -66,6 +66,13 @@ def test_a_step_and_a_blank_have_no_width_at_half_maximum():
     assert measure_segments(result, step).fwhm.isna().all()
 
 
+def test_a_segment_far_beyond_the_image_is_sampled_only_on_it():
+    result = from_segments([[(1e12, 0), (2e12, 0)], [(20, -1e12), (20, 1e12)]])
+    table = measure_segments(result, np.tile(np.arange(64), (64, 1)))
+    assert_allclose(table.intensity_mean, [np.nan, 31.5], atol=0.5)
+    assert table.border.all()
+
+
 def test_a_rod_in_a_volume_with_deep_voxels():
     planes, rows, _ = np.indices((21, 41, 60))
     volume = 0.5 ** ((2 * np.hypot(2 * (planes - 10), rows - 20) / 8) ** 2)

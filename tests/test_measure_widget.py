@@ -110,12 +110,12 @@ def test_each_way_to_give_the_limb(model, widget, table, press, way):
     assert row.length_km == pytest.approx(40 * 0.95 * 725, rel=0.002)
     for _ in range(2):
         press(widget.limb.show_button)
-    [arc] = (x for x in model.layers if x.name.startswith("limb") and "points" not in x.name)
+    [arc] = (x for x in model.layers if x.name.startswith("limb outline"))
     assert_allclose(arc.data[:, 0, 0], 9.75, atol=0.3)
     if way == limb_form.TYPED:
         widget.limb.circle.radius.value = "1015"
         assert table().foot_height_arcsec[0] == pytest.approx(-5 * 0.95)
-        assert_allclose(model.layers["limb"].data[:, 0, 0], 14.75, atol=0.3)
+        assert_allclose(model.layers["limb outline"].data[:, 0, 0], 14.75, atol=0.3)
 
 
 def test_a_plane_of_a_lazy_stack_is_exported_in_every_form(model, widget, press, line, tmp_path):

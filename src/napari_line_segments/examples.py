@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from astropy.io import fits
 from scipy import ndimage
 
 from .io.files import PathLike, new_file
@@ -31,7 +32,7 @@ def fibres() -> Example:
 
 
 def limb() -> Example:
-    """Spicules at the Sun's north pole, which lean 10 degrees west on average. North is down."""
+    """Spicules at the Sun's north pole, which tend to lean west. North is down."""
     rng, shape = np.random.default_rng(1), (260, 640)
     turns = (np.linspace(-270, 255, 24) + rng.normal(0, 3, 24)) / _RADIUS
     leans = turns + np.radians(rng.normal(10, 9, 24))
@@ -46,16 +47,19 @@ def limb() -> Example:
     return Example(photons.astype(np.int16), segments, widths)
 
 
-def write_limb(path: PathLike) -> None:
-    """Write `limb` as a new FITS file with a solar header."""
-    from astropy.io import fits  # slow to import
-
+def limb_header() -> fits.Header:
+    """The solar header of `limb`."""
     header = fits.Header({"RSUN_OBS": _RADIUS * _ARCSEC, "ORIGIN": "generated"})
     for axis, kind, centre in ((1, "HPLN-TAN", _CENTRE[1]), (2, "HPLT-TAN", _CENTRE[0])):
         cards = {"CTYPE": kind, "CUNIT": "arcsec", "CDELT": _ARCSEC, "CRPIX": centre + 1}
         header.update({f"{key}{axis}": value for key, value in cards.items()})
+    return header
+
+
+def write_limb(path: PathLike) -> None:
+    """Write `limb` as a new FITS file."""
     with new_file(path) as file:
-        fits.writeto(file, limb().image, header)
+        fits.writeto(file, limb().image, limb_header())
 
 
 def _glow(shape: tuple[int, int], segments: np.ndarray, widths: np.ndarray) -> np.ndarray:

@@ -30,6 +30,12 @@ contributions:
     - id: napari-line-segments.measure
       python_name: napari_line_segments.plugin.measure_widget:MeasureWidget
       title: Measure segments
+    - id: napari-line-segments.limb
+      python_name: napari_line_segments.plugin.examples:limb
+      title: Open a generated solar limb
+    - id: napari-line-segments.fibres
+      python_name: napari_line_segments.plugin.examples:fibres
+      title: Open generated fibres
   widgets:
     - command: napari-line-segments.detect
       display_name: Detect line segments
@@ -58,6 +64,12 @@ contributions:
     - command: napari-line-segments.drawing
       key: drawing
       display_name: Drawing (generated)
+    - command: napari-line-segments.limb
+      key: limb
+      display_name: Solar limb (generated)
+    - command: napari-line-segments.fibres
+      key: fibres
+      display_name: Fibres (generated)
     - command: napari-line-segments.halpha
       key: halpha
       display_name: H-alpha fibrils (BBSO/GST, Jiang et al. 2021)

@@ -97,8 +97,9 @@ def _as_astropy(table: pd.DataFrame, ascii_only: bool) -> "Table":
 
 def _band(ends: np.ndarray, normals: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
     """Indices of the pixels under a segment, whose `normals` are as long as it is wide."""
-    count = int(2 * np.linalg.norm(normals, axis=1).max()) + 1
+    width = min(np.linalg.norm(normals, axis=1).max(), 2 * max(shape))
+    count = int(2 * width) + 1
     shares = np.stack(np.meshgrid(*[(np.arange(count) + 0.5) / count - 0.5] * len(normals)), -1)
     across = shares[np.linalg.norm(shares, axis=-1) <= 0.5] @ normals
-    pixels = (stations(ends[None], 0.5)[2][:, None] + across).round().astype(int)
+    pixels = (stations(ends[None], shape, 0.5, width)[2][:, None] + across).round().astype(int)
     return tuple(pixels[((pixels >= 0) & (pixels < shape)).all(axis=-1)].T)

@@ -20,10 +20,11 @@ def intensity_profiles(
 
     `to_world` is as for `Detection.table`.
     """
-    owner, share, places = stations(result.segments)
+    result, pixels = result.visible(), as_image(image, len(result.spacing))
+    owner, share, places = stations(result.segments, pixels.shape)
     linear = np.diag(result.spacing) if to_world is None else np.asarray(to_world)[:-1, :-1]
     lengths = np.linalg.norm(np.diff(result.segments, axis=1)[:, 0] @ linear.T, axis=1)
-    values = sample(as_image(image, len(result.spacing)), places)
+    values = sample(pixels, places)
     return pd.DataFrame(
         {"id": result.ids[owner], "distance": share * lengths[owner], "intensity": values}
     )

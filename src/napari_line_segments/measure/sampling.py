@@ -45,10 +45,21 @@ def pixel_widths(result: Detection) -> np.ndarray:
     return np.asarray(result.widths * stretches(frames(result)[1], np.diag(1 / result.spacing))[1])
 
 
-def stations(segments: np.ndarray, step: float = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The middles of pieces about `step` pixels long: their segment, share of it, and place."""
-    spans = segments[:, 1] - segments[:, 0]
-    counts = np.maximum(np.linalg.norm(spans, axis=1) / step, 1).round().astype(int)
+def stations(
+    segments: np.ndarray, shape: tuple[int, ...], step: float = 1, margin: float = 0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The middles of pieces about `step` pixels long: their segment, share of it, and place.
+
+    Those far outside an image of `shape` are left out, so a stray segment costs nothing.
+    """
+    starts, spans = segments[:, 0], segments[:, 1] - segments[:, 0]
+    lengths = np.linalg.norm(spans, axis=1).clip(1e-9)
+    pieces = np.maximum(lengths / step, 1).round()
+    middle = np.einsum("md,md->m", np.divide(shape, 2) - starts, spans) / lengths**2
+    reach = (np.linalg.norm(shape) / 2 + 1 + margin) / lengths
+    first, stop = ((middle + x).clip(0, 1) * pieces for x in (-reach, reach))
+    counts = (np.ceil(stop) - np.floor(first)).astype(int)
     owner = np.repeat(np.arange(len(segments)), counts)
-    share = (np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner] + 0.5) / counts[owner]
-    return owner, share, segments[owner, 0] + share[:, None] * spans[owner]
+    piece = np.arange(len(owner)) + (np.floor(first) - np.cumsum(counts) + counts)[owner]
+    share = (piece + 0.5) / pieces[owner]
+    return owner, share, starts[owner] + share[:, None] * spans[owner]

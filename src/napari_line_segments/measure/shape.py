@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from ..result import Detection
 from .sampling import frames, sample
 
-_BATCH = 500  # segments whose neighbours are held at once
+_BATCH = 100  # segments whose neighbours are held at once
 
 
 def sagittas(result: Detection) -> np.ndarray:

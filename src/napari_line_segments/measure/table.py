@@ -51,11 +51,13 @@ def measure_segments(
     columns["overlap"] = overlapping(result)
     if image is not None:
         pixels = as_image(image, dims)
-        owner, _, places = stations(result.segments)
+        owner, _, places = stations(result.segments, pixels.shape)
         values = pd.Series(sample(pixels, places)).groupby(owner).agg(["mean", "min", "max"])
         widths, backgrounds = half_maximum_widths(result, pixels)
         columns |= {"border": at_border(result, pixels), "fwhm": widths * across}
-        columns |= {f"intensity_{name}": values[name].to_numpy() for name in values}
+        columns |= {
+            f"intensity_{name}": values[name].reindex(table.index).values for name in values
+        }
         columns["background"] = backgrounds
 
     is_in_pixels = np.array_equal(affine, np.eye(dims + 1))

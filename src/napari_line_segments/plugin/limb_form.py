@@ -14,7 +14,7 @@ from .measuring import limb_of
 from .region import Region, data_to_world
 
 NONE, HEADER, TYPED, CLICKED = "none", "from the FITS header", "typed values", "clicked points"
-POINTS_NAME = "limb points"
+POINTS_NAME = "clicks on the limb"
 
 
 class _Circle(BaseModel):

@@ -82,7 +82,7 @@ class Measurement:
             raise ValueError("there is no limb to show")
         region, ends = self.result.region, self.result.detection.segments.reshape(-1, 2)
         size = ends.max(axis=0, initial=0) if self.image is None else _shape(self.image, region)
-        circle = self.limb.outline(3600)
+        circle = self.limb.outline(20_000)
         places, steps = region.embed(circle[:-1]), np.diff(region.embed(circle), axis=0)
         inside = ((circle[:-1] >= 0) & (circle[:-1] <= size)).all(axis=1)
         if not inside.any():
@@ -90,7 +90,7 @@ class Measurement:
         looks = {"edge_color": "yellow", "vector_style": "line", "edge_width": max(size) / 400}
         return Vectors(
             np.stack([places, steps], 1)[inside],
-            name="limb",
+            name="limb outline",
             metadata={"limb": self.limb},
             **looks,
             **region.placement,
