@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from drawing import bars, hairlines, worst_miss
 from scipy import ndimage
-from skimage.draw import disk
+from skimage.draw import circle_perimeter, disk
 
 from napari_line_segments import Plsc, detect
 from napari_line_segments.inputs import masks
@@ -97,6 +97,29 @@ def test_an_excluded_column_is_neither_a_segment_nor_a_gap():
     mask[:, 30] = exclude[:, 26:35] = True
     assert worst_miss(detect(mask, exclude=exclude).segments, [[(10, 5), (50, 58)]]) < 1
     assert len(detect(mask).segments) == 2
+
+
+def test_a_segment_ends_where_the_known_pixels_end():
+    mask, exclude = bars([[(30, 4.5), (30, 58.5)]], 7, (64, 64)), np.zeros((64, 64), bool)
+    exclude[:, :20] = True
+    assert worst_miss(detect(mask, exclude=exclude).segments, [[(30, 19.5), (30, 58.5)]]) < 0.2
+
+
+def test_a_small_ring_and_blobs_of_smooth_noise_are_not_segments():
+    ends = [[(20, 10), (150, 180)]]
+    mask = bars(ends, 3, (200, 200))
+    mask[circle_perimeter(40, 150, 8)] = True
+    assert worst_miss(detect(mask).segments, ends) < 1
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 1.5)
+    assert worst_miss(detect(mask | (noise > 1.9 * noise.std())).segments, ends) < 5
+
+
+def test_hairlines_one_pixel_apart_stay_apart():
+    mask = np.zeros((30, 300), bool)
+    mask[5:25:2, 10:290] = True
+    assert (
+        worst_miss(detect(mask).segments, [[(r, 9.5), (r, 289.5)] for r in range(5, 25, 2)]) < 0.1
+    )
 
 
 def test_the_shortest_length_is_fair_to_diagonals():

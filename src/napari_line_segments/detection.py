@@ -133,6 +133,7 @@ def _detect(
         converged=fit.converged,
         objective=np.array(fit.objective),
         options=options,
+        metadata={"seed": seed},
         history=tuple(placed.origin + placed.scale * segments for segments in fit.history),
         notices=(*fit.notices, *(() if fit.converged else (_UNSETTLED,))),
         extras={

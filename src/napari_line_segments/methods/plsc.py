@@ -8,7 +8,17 @@ from pydantic import Field
 from ..inputs.data import Data
 from ..mixture.iteration import is_still, iterate, objective, wake
 from ..mixture.posterior import memberships
-from ..mixture.segment import CENTRE, GAIN, HALF, LEAST_ELONGATION, SIGMA, SKIRT, WIDTH, ends_of
+from ..mixture.segment import (
+    CENTRE,
+    GAIN,
+    HALF,
+    LEAST_ELONGATION,
+    NEAR,
+    SIGMA,
+    SKIRT,
+    WIDTH,
+    ends_of,
+)
 from ..progress import Steps
 from ..seeding import seeds
 from .method import Fit, Method
@@ -54,7 +64,9 @@ class Plsc(Method):
         widths = 4 * table[:, SIGMA] if sampled else table[:, WIDTH]
         lengths = 2 * (table[:, HALF] - inset * table[:, SIGMA])
         rows = np.lexsort(table[:, CENTRE].T[::-1])
-        rows = rows[(lengths >= LEAST_ELONGATION * widths)[rows]]
+        # By chance, a few points from a round cloud look somewhat drawn out.
+        doubt = 6 / np.sqrt(table[:, NEAR] + 1) if sampled else 0.0
+        rows = rows[(lengths >= (LEAST_ELONGATION + doubt) * widths)[rows]]
         table = table[rows]
         return Fit(
             ends_of(table, dims, inset),

@@ -34,7 +34,8 @@ def seed_mask(
     estimate_clutter(raster, sites)
     loose = specks(raster, grid)
     if len(loose) > 10 and speckle < 0.35:  # in denser speckle, only a solid stroke shows
-        proposals = yield from propose(loose, 1.0, 12, (0.6 * side, 32 * side), 6.0)
+        shuffled = np.random.default_rng(0).permutation(len(loose))
+        proposals = yield from propose(loose[shuffled], 12, 6, (0.6 * side, 64 * side), 6.0)
         born = yield from give_birth(sites, proposals)
         if len(born):
             table = np.concatenate([born, table])

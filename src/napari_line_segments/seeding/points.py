@@ -12,7 +12,7 @@ from ..mixture.sites import Sites
 from ..parallel import POINTS_PER_JOB
 from ..progress import Progress, Steps
 from .births import give_birth
-from .strips import NEIGHBOURS, propose
+from .strips import propose
 
 _ROUNDS = 6
 _CLUTTER_NEIGHBOURS = 32
@@ -60,14 +60,8 @@ def _volume(points: np.ndarray) -> float:
 def _proposals(
     points: np.ndarray, resolution: float, rng: np.random.Generator
 ) -> Steps[np.ndarray]:
-    """Ever smaller random shares of the points have ever wider neighbourhoods."""
-    shuffled, found, count = rng.permutation(points), [np.empty((0, COLUMNS))], len(points)
-    while count >= 4:
-        every = min(1 + count // 300, 8)
-        radii = 2 * resolution, 1e3
-        found.append((yield from propose(shuffled[:count], count / len(points), every, radii, 4.0)))
-        count = count // 3 if count > NEIGHBOURS else 0
-    return np.concatenate(found)
+    every = min(1 + len(points) // 600, 6)
+    return propose(rng.permutation(points), every, 3, (2 * resolution, 1e3), 4.0)
 
 
 def _estimate_clutter(sites: Sites, stray: np.ndarray, volume: float) -> Steps[None]:

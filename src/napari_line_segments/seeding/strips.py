@@ -16,33 +16,38 @@ from ..mixture.segment import (
     cross_section,
     store,
 )
-from ..parallel import POINTS_PER_JOB, each
+from ..parallel import each, spans
 from ..progress import Progress, Steps
 
 NEIGHBOURS = 40
 _MOST = 64  # neighbours; loops of a fixed length vectorise best
 _DIRECTIONS = 12
+_SEEDS_PER_STEP = 30_000
 _WIDTHS = 8  # strips of half-width 1/3, 1/6, 1/12 ... of the neighbourhood's radius
 
 
 def propose(
-    points: np.ndarray, share: float, every: int, radii: tuple[float, float], least: float
+    points: np.ndarray, every: int, thinning: int, radii: tuple[float, float], least: float
 ) -> Steps[np.ndarray]:
     """Strips that hold at least `least` nats more than their neighbourhood would give them.
 
-    The `points` are that `share` of the data, and one in `every` is the centre of a
-    neighbourhood. `radii` are the least half-width of a strip and the greatest radius.
+    One point in `every` is the centre of a neighbourhood. `radii` are the least half-width of a
+    strip and the greatest radius. The points should come in no particular order: shares of
+    them, each `thinning` times smaller than the last, have ever wider neighbourhoods.
     """
-    grid = grid_of(points)[0]
-    found = []
-    for start in range(0, len(points), 4 * POINTS_PER_JOB):
-        seeds = np.arange(start, min(start + 4 * POINTS_PER_JOB, len(points)), every)
-        jobs = np.array_split(seeds, 1 + len(seeds) // 2000)
-        found += each(lambda job: _strips(grid, job, *radii, least), jobs)
-        yield Progress("Seeding", start / len(points))
-    proposals = np.concatenate(found)
-    proposals[:, PEAK] /= share
-    return proposals
+    found, count = [np.empty((0, COLUMNS))], len(points)
+    while count >= 4:
+        grid = grid_of(points[:count])[0]
+        seeds = np.arange(0, count, min(every, 1 + count // 60))
+        for start in range(0, len(seeds), _SEEDS_PER_STEP):
+            step = seeds[start : start + _SEEDS_PER_STEP]
+            jobs = [(grid, step[slice(*span)]) for span in spans(len(step), 1 + len(step) // 2000)]
+            for strips in each(lambda job: _strips(*job, *radii, least), jobs):
+                strips[:, PEAK] *= len(points) / count
+                found.append(strips)
+            yield Progress("Seeding", start / len(seeds))
+        count = count // thinning if count > NEIGHBOURS else 0
+    return np.concatenate(found)
 
 
 @inner

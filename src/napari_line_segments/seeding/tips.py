@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..geometry.raster import COVERED, MISSING, Raster
+from ..geometry.raster import COVERED, ON, Raster
 from ..geometry.vectors import Vector, minus, moved, norm, unit
 from ..kernels import inner, kernel
 from ..mixture.segment import COLUMNS, Segment, store
@@ -34,10 +34,10 @@ def _tip(raster: Raster, stroke: Stroke, end: int, heading: int, all_chosen: boo
     own = beyond = 0
     while True:
         pixel = on_axis(raster, frame, stroke, end + heading * (beyond + 1))
-        if not pixel:
+        if not pixel & ON:
             break
         beyond += 1
-        if all_chosen and not pixel & (COVERED | MISSING):
+        if all_chosen and not pixel & COVERED:
             own = beyond
         if beyond > 1.6 * width + 8:  # it has run into a blob
             own = 0

@@ -1,0 +1,21 @@
+"""Print the tables of docs/benchmarks.md."""
+
+from . import clicks, detection, uncertainty
+from .more_scenes import UNSEEN
+from .scenes import DEVELOPMENT
+
+TABLES = {
+    "Scenes used in development": lambda: detection.accuracy(DEVELOPMENT),
+    "Scenes not used in development": lambda: detection.accuracy(UNSEEN),
+    "Volumes": detection.volumes,
+    "False alarms": detection.false_alarms,
+    "Size": detection.scaling,
+    "Hard inputs": detection.hard_inputs,
+    "Coverage": uncertainty.coverage,
+    "Calibration": uncertainty.calibration,
+    "From click to layers": clicks.click_to_layers,
+}
+
+if __name__ == "__main__":
+    for title, make in TABLES.items():
+        print(f"## {title}\n\n{make().round(2).to_markdown()}\n", flush=True)

@@ -1,0 +1,33 @@
+"""From the click on Detect to the two layers in a real viewer. Needs a screen."""
+
+import napari
+import numpy as np
+import pandas as pd
+from qtpy.QtWidgets import QApplication
+
+from .hough import skimage_hough
+from .scenes import field
+from .timing import seconds
+
+
+def click_to_layers() -> pd.DataFrame:
+    """Milliseconds, beside a bare Hough call whose lines are added as a Shapes layer."""
+    viewer = napari.Viewer()
+    _, widget = viewer.window.add_plugin_dock_widget("napari-line-segments", "Detect line segments")
+    rows = {}
+    for side in (512, 2048):
+        mask = field(np.random.default_rng(0), side).mask
+        image = viewer.add_image(mask)
+
+        def click(image: napari.layers.Image = image) -> None:
+            widget.layer.value = image
+            widget.detect_button.native.click()
+            while not widget.detect_button.enabled:
+                QApplication.processEvents()
+
+        def hough(mask: np.ndarray = mask) -> None:
+            viewer.layers.remove(viewer.add_shapes(skimage_hough(mask), shape_type="line"))
+
+        rows[side] = 1e3 * seconds(click, hough)
+    viewer.close()
+    return pd.DataFrame(rows, ["Detect", "Hough and its layer"]).T
