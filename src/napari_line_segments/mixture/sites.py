@@ -70,7 +70,7 @@ def penalty(sites: Sites, segment: Segment) -> float:
     dims, length = dims_of(sites), 2 * segment.half
     places = max(min(mass_of(segment, dims), length / segment.width), 1.0)
     tests = places**2 * length ** (dims - 2) / segment.width ** (2 * dims - 2)
-    widths = 0.0 if sites.pixel > 0 else 1.0  # no pixel limits how many a point set can try
+    widths = 0.0 if sites.pixel > 0 else 2.0 * dims - 3  # no pixel limits those tried on points
     return clumping(sites, segment) * max(sites.log_chances + widths + math.log(tests), 1.0)
 
 

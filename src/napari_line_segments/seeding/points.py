@@ -7,7 +7,8 @@ from scipy.spatial import KDTree
 
 from ..geometry.grid import Grid
 from ..mixture.iteration import is_still, iterate
-from ..mixture.segment import COLUMNS, MOVING, STATE
+from ..mixture.posterior import memberships
+from ..mixture.segment import COLUMNS, GAIN, HALF, MOVING, STATE, WIDTH
 from ..mixture.sites import Sites
 from ..parallel import POINTS_PER_JOB
 from ..progress import Progress, Steps
@@ -15,6 +16,7 @@ from .births import give_birth
 from .strips import propose
 
 _ROUNDS = 6
+_WEAK = 15.0  # nats above the penalty
 _CLUTTER_NEIGHBOURS = 32
 
 
@@ -38,8 +40,12 @@ def seed_points(
             table = yield from iterate(sites, table, 0.1, "Seeding")
             if is_still(table):
                 break
-        stray = points[sites.signal < sites.clutter]
-        yield from _estimate_clutter(sites, stray, volume)
+        labels = memberships(sites, table)[1]
+        stray = points[labels < 0]
+        # A short, weak segment must not prove itself by the hole that it leaves in the clutter.
+        weak = (table[:, GAIN] < _WEAK) & (table[:, HALF] < 10 * table[:, WIDTH])
+        doubtful = np.append(weak, True)[labels]
+        yield from _estimate_clutter(sites, points[doubtful], volume)
         table[:, STATE] = MOVING
         if round_ and not len(born) and abs(len(stray) - before) <= 0.1 * before:
             break
