@@ -42,7 +42,7 @@ def found(image, kind="bright", **settings):
 @pytest.mark.parametrize("width", [2, 4, 8, 16, 28])
 def test_a_line_has_about_its_width_at_half_maximum(width, contrast):
     result = detect(find_foreground(contrast * ridge(width) + noise(), "bright"))
-    assert result.widths.tolist() == pytest.approx([width], rel=0.3, abs=1.5)
+    assert result.widths.tolist() == pytest.approx([width], rel=0.1, abs=1.5)
     assert result.table().length[0] == pytest.approx(201.6 + width, abs=3 + width / 2)
 
 
@@ -80,7 +80,7 @@ def test_the_ground_may_vary_far_more_than_the_line(ground):
         lambda seed: np.round(0.03 * seed * ROWS + 0.1 * COLS),
         lambda seed: 0.37 * seed * ROWS + 0.1 * COLS,
     ],
-    ids="white fine coarse growing uniform counts rounded contours plane".split(),
+    ids=["white", "fine", "coarse", "growing", "uniform", "counts", "rounded", "contours", "plane"],
 )
 def test_noise_and_slopes_give_no_segments(make, kind):
     assert [len(found(make(seed), kind)) for seed in range(4)] == [0] * 4
@@ -91,7 +91,9 @@ def test_stars_and_steps_are_not_lines():
     stars = np.zeros(ROWS.shape)
     stars[tuple(rng.integers(256, size=(2, 60)))] = 10 ** rng.uniform(2, 4, 60)
     sky = ndimage.gaussian_filter(stars, 1.6) + 50 * (ROWS > 200 + COLS / 9) + noise()
-    assert_allclose(found(sky + 8 * ridge()), [ENDS], atol=5)
+    mask = find_foreground(sky + 8 * ridge(), "bright")
+    assert mask[ridge() > 0.9].all()
+    assert not mask[ridge(20) < 0.5].any()
     assert len(found(sky, "dark")) == 0
 
 
@@ -100,6 +102,13 @@ def test_crossing_lines_stay_whole_and_close_ones_apart():
     assert_allclose(found(10 * (ridge() + ridge(9, other)) + noise()), [ENDS, other], atol=6)
     rows = [[(row, 30), (row, 220)] for row in (100, 106, 112)]
     assert_allclose(found(sum(10 * ridge(2.5, ends) for ends in rows) + noise()), rows, atol=2)
+
+
+def test_a_line_that_dims_stays_whole_and_one_that_stops_does_not():
+    assert_allclose(
+        found(30 * ridge(4) * np.where(abs(COLS - 130) < 4, 0.4, 1) + noise()), [ENDS], atol=5
+    )
+    assert len(found(30 * ridge(4) * (abs(COLS - 130) > 5) + noise())) == 2
 
 
 def test_edges_are_the_sides_of_a_shape_and_the_ridges_of_its_sobel_magnitude():

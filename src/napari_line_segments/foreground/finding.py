@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal["bright", "dark", "edges", "above", "below"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SCALES = (1, 2, 4, 8)
-SIGNAL_TO_NOISE = 6.5  # noise alone reaches about 6 in a few million pixels
+SIGNAL_TO_NOISE = 7.0  # noise alone reaches 6.5 in about ten million pixels
 
 
 def find_foreground(

@@ -22,8 +22,12 @@ from .windows import (
     window_at,
 )
 
-_FAR = 3 * REACH  # the furthest that a window paints, through a crossing
+_FAR = 4 * REACH  # the furthest that a window paints, through a crossing
+_HALF = 0.55  # a little over, since blur and overlapping windows both widen a ridge
+_CLEAR = 1.5 * FLANK  # from the crest to where a side must be free
 _INSIDE = 4  # steps from a window's middle that are clear of the tips, if it has neighbours
+_NEIGHBOURS = (-2 * REACH, -REACH, REACH, 2 * REACH)
+_VEERS = (0.0, -0.065, 0.065)  # radians, to fill in between the directions
 _MOMENT = sum(step**2 for step in range(-REACH, REACH + 1))
 
 
@@ -61,24 +65,52 @@ def paint(
     out: np.ndarray,
 ) -> None:
     """Write the score of each window that has one of these flat indices on its pixels in `out`."""
-    tracks, levels = np.empty((5, LENGTH)), np.empty(2 * _FAR + 1)
+    tracks, levels, near = np.empty((5, LENGTH)), np.empty(2 * _FAR + 1), np.empty(4)
     for index in chosen:
         r, c = divmod(index, scores.shape[1])
         _, window = window_at(scores, turns, r, c)
         cut, height = sample(level.sharp, level.zoom, window, tracks), float(heights[r, c])
-        behind = further_on(heights, turns, r, c, -REACH)
-        ahead = further_on(heights, turns, r, c, REACH)
-        # A window that hangs over a tip is too low to go by.
-        half = cut.crest - height + max(height, 0.9 * max(behind, ahead)) / 2
-        rise = shared_slope(_rise(tracks[0]), _rise(tracks[4]))
-        skew = (cut.left + max(cut.far_left, 0) - height) / 2
-        breadth = FLANK * (1 + min(max(spread(cut), 0.0), 1.0) / 2)
-        if height > 0 and breadth > 0:  # not so if `sharp` lacks values that `smooth` has
-            ridge = _Ridge(half, rise, cut.tilt, skew, height, breadth, min(behind, ahead) > 0)
-            first, last = -_extent(level, window, ridge, -1), _extent(level, window, ridge, 1)
-            for along in range(first, last + 1):
-                levels[_FAR + along] = _half_level(level, window, ridge, along)
-            _fill(level, window, ridge, levels, first, last, out)
+        for k in range(4):
+            near[k] = further_on(heights, turns, r, c, _NEIGHBOURS[k])
+        tallest = max(height, 0.9 * max(near[1], near[2]), 0.8 * max(near[0], near[3]))
+        is_inside = max(min(near[1], near[2]), min(near[0], near[3])) > 0.6 * tallest
+        ridge = _Ridge(
+            # A window that hangs over a tip is too low to go by.
+            cut.crest - height + _HALF * (height if is_inside else tallest),
+            shared_slope(_rise(tracks[0]), _rise(tracks[4])),
+            cut.tilt,
+            (cut.left + max(cut.far_left, 0) - height) / 2,
+            height,
+            FLANK * (1 + min(max(spread(cut), 0.0), 1.0) / 2),
+            is_inside,
+        )
+        if not (height > 0 and ridge.breadth > 0):  # as where `sharp` lacks values
+            continue
+        _fill(level, window, ridge, levels, -REACH, REACH, out)
+        for sign, next_height in ((-1, near[0]), (1, near[3])):
+            if next_height == 0:
+                _prolong(level, window, ridge, levels, sign, out)
+
+
+@inner
+def _prolong(
+    level: Level, window: Window, ridge: _Ridge, levels: np.ndarray, sign: int, out: np.ndarray
+) -> None:
+    """Paint on through a crossing, where no window looks like a ridge."""
+    best, furthest = (window, ridge), REACH
+    for veer in _VEERS:
+        sin, cos = window.sin + veer * window.cos, window.cos - veer * window.sin
+        rise, tilt = ridge.rise + veer * ridge.tilt, ridge.tilt - veer * ridge.rise
+        turned = (
+            Window(window.row, window.col, sin, cos, window.score),
+            _Ridge(ridge.half, rise, tilt, ridge.skew, ridge.height, ridge.breadth, False),
+        )
+        extent = _extent(level, turned[0], turned[1], sign)
+        if extent > furthest:
+            best, furthest = turned, extent
+    if furthest > REACH:
+        near, far = sign * REACH, sign * furthest
+        _fill(level, best[0], best[1], levels, min(near, far), max(near, far), out)
 
 
 @inner
@@ -104,8 +136,9 @@ def _extent(level: Level, window: Window, ridge: _Ridge, sign: int) -> int:
         half = ridge.half + ridge.rise * along
         if not _sharp_at(level, window, along, 0.0) > half:
             break
-        left = _sharp_at(level, window, along, -1.5 * FLANK)
-        if not (left > half or _sharp_at(level, window, along, 1.5 * FLANK) > half):
+        left = _sharp_at(level, window, along, -_CLEAR) + _CLEAR * ridge.tilt
+        right = _sharp_at(level, window, along, _CLEAR) - _CLEAR * ridge.tilt
+        if not (left > half or right > half):
             last = max(last, step)
     return last
 
@@ -120,9 +153,9 @@ def _half_level(level: Level, window: Window, ridge: _Ridge, along: int) -> floa
         return np.inf
     half = ridge.half + ridge.rise * along
     if ridge.is_inside and abs(along) <= _INSIDE:
-        dimming = half + ridge.height / 2 - _sharp_at(level, window, float(along), 0.0)
+        dimming = half + (1 - _HALF) * ridge.height - _sharp_at(level, window, float(along), 0.0)
         if dimming > ridge.height / 3:
-            return half - min(dimming, ridge.height / 2) / 2
+            return half - _HALF * min(dimming, 0.6 * ridge.height)
     return half
 
 
@@ -145,6 +178,8 @@ def _fill(
     row, col = place(window, (first + last) / 2, 0.0)
     top, bottom = _span(row, length * abs(sin) + ridge.breadth * abs(cos), scale, len(out))
     left, right = _span(col, length * abs(cos) + ridge.breadth * abs(sin), scale, out.shape[1])
+    for along in range(first, last + 1):
+        levels[_FAR + along] = _half_level(level, window, ridge, along)
     for r in range(top, bottom):
         for c in range(left, right):
             down, aside = r / scale - window.row, c / scale - window.col

@@ -21,10 +21,11 @@ from .tracing import follow, judge
 from .windows import LENGTH, SUREST, Level
 
 _STAGE = "Finding the foreground"
-_FOLLOWED = 0.46  # of the threshold, down to which a ridge is followed
+_FOLLOWED = 0.43  # of the threshold, down to which a ridge is followed
 _BLOCK = 24  # the side of the squares in which noise is measured
 _QUIETEST = 0.7  # of the typical noise; smoother places would show their artefacts
 _STEEP = 5.5  # robust deviations over the median slope, somewhere on every edge
+_TAILS = 1.2  # a slope's magnitude strays further than noise of the same median
 _ROUNDING = 0.45  # the noise that stands for the contours of whole numbers
 _BAND = 64  # rows to a job
 _BATCH = 2**22  # pixels between reports of progress
@@ -49,7 +50,7 @@ def ridge_steps(
     while level.scale <= max(scales) and max(level.smooth.shape) > LENGTH:
         new = np.zeros_like(marks)
         if level.scale in scales:
-            for part in _mark(level, floor, threshold, new):
+            for part in _mark(level, floor, threshold * (_TAILS if kind == "edges" else 1), new):
                 yield Progress(_STAGE, 1 - 0.9 * (1 - 0.75 * part) / level.scale**2)
         # Only the next scale may redraw a ridge: those beyond cannot tell it from its neighbours.
         marks = np.where(marks > 0, SUREST, new)
@@ -126,7 +127,9 @@ def _mark(level: Level, floor: float, threshold: float, out: np.ndarray) -> Iter
     yield 0.6
     each(lambda band: judge(level, scores, turns, _FOLLOWED * threshold, *band, grades), bands)
     graded = np.flatnonzero(grades)
-    chosen = follow(scores, turns, grades, float(threshold), graded[scores.flat[graded].argsort()])
+    chosen = follow(
+        scores, turns, grades, float(threshold), graded[np.argsort(-scores.flat[graded])]
+    )
     survey(level, scores, turns, chosen, heights)
     for start, stop in spans(len(chosen), 1 + 100 * level.scale**2 * len(chosen) // _BATCH):
         yield 0.8 + 0.2 * start / max(len(chosen), 1)
@@ -144,5 +147,6 @@ def _noise(crosswise: np.ndarray, smooth: np.ndarray) -> np.ndarray:
     own = np.nan_to_num(np.take_along_axis(blocks, known[..., None] // 2, -1)[..., 0])
     around = ndimage.uniform_filter(own * known, 3) / ndimage.uniform_filter(known + 1e-3, 3)
     typical = np.median(own[known > 0]) if known.any() else 0
-    noise = 1.4826 * np.maximum(own, around).clip(_QUIETEST * typical).astype(np.float32)
+    caution = 1 + 0.5 / max(int(np.count_nonzero(known)), 1)  # few blocks can be quiet by chance
+    noise = 1.4826 * caution * np.maximum(own, around).clip(_QUIETEST * typical).astype(np.float32)
     return np.asarray(noise[np.ix_(*(np.arange(size) * count // size for size, count in axes))])

@@ -61,7 +61,7 @@ def follow(
 ) -> np.ndarray:
     """The flat indices of the windows that start a ridge, and of all that lead on from them.
 
-    `order` lists the graded windows weakest first, so that each ridge is followed furthest.
+    `order` lists the graded windows strongest first, so that a ridge's tips do not start it anew.
     """
     height, width = scores.shape
     graded, taken = np.zeros_like(scores), np.zeros_like(grades)

@@ -18,7 +18,7 @@ LENGTH = 2 * REACH + 1
 FLANK = 2.5  # from a crest to the ground beside it
 SUREST = 255  # scores are kept in a byte
 
-_BETTER = 1.4  # how much more a window must score than a finer one, to redraw its ridge
+_BETTER = 1.8  # how much more a window must score than a finer one, to redraw its ridge
 
 
 class Level(NamedTuple):

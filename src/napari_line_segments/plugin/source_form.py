@@ -88,7 +88,7 @@ class SourceForm:
         self.volume.visible = layer is not None and layer.ndim > 2
         self.foreground.visible = self.threshold.visible = is_image
         self.threshold.native.setPlaceholderText(
-            f"{SIGNAL_TO_NOISE} times the noise" if is_ridge else "automatic"
+            f"{SIGNAL_TO_NOISE:g} times the noise" if is_ridge else "automatic"
         )
         self.widths.visible = is_image and is_ridge
         self.live.visible = self.unfold.visible = has_pixels
