@@ -6,6 +6,9 @@ from .io.saved import load_result, save_result
 from .methods import METHODS, Dpm, Plsc, PlscClassic, Spcls
 from .options import Options
 from .result import Detection
+from .series.frames import detect_frames, detect_series
+from .series.result import Series
+from .series.tracking import Tracks, track
 
 __all__ = [
     "METHODS",
@@ -14,10 +17,15 @@ __all__ = [
     "Options",
     "Plsc",
     "PlscClassic",
+    "Series",
     "Spcls",
+    "Tracks",
     "detect",
+    "detect_frames",
     "detect_points",
+    "detect_series",
     "find_foreground",
     "load_result",
     "save_result",
+    "track",
 ]

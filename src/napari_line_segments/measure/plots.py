@@ -24,7 +24,7 @@ def plot_histogram(
 
     `angle` gets 90 bins from `start`. A `figure` that is given is cleared and drawn on.
     """
-    figure, axes = _fresh(figure)
+    figure, axes = fresh_axes(figure)
     known = table[np.isfinite(table[column])]
     values, weights = known[column].to_numpy(float), known[weight] if weight else None
     if column == "angle":
@@ -44,7 +44,7 @@ def plot_rose(
     table: pd.DataFrame, weight: str | None = None, *, bins: int = 18, figure: Figure | None = None
 ) -> Figure:
     """A rose of `angle` as seen on screen, with its mean. A petal's area is its share."""
-    figure, axes = _fresh(figure, projection="polar")
+    figure, axes = fresh_axes(figure, projection="polar")
     weights = table[weight] if weight else None
     totals, edges = orientation_histogram(table["angle"], weights, bins, -90 - 90 / bins)
     starts, radii = np.radians([*edges[:-1], *edges[:-1] + 180]), np.tile(np.sqrt(totals), 2)
@@ -60,7 +60,7 @@ def plot_rose(
 
 def plot_profiles(profiles: pd.DataFrame, unit: str = "", figure: Figure | None = None) -> Figure:
     """Intensity against distance, for the first ten segments in `intensity_profiles`."""
-    figure, axes = _fresh(figure)
+    figure, axes = fresh_axes(figure)
     ids = profiles["id"].unique()
     for number in ids[:_MOST_PROFILES]:
         axes.plot("distance", "intensity", data=profiles[profiles["id"] == number], label=number)
@@ -72,7 +72,8 @@ def plot_profiles(profiles: pd.DataFrame, unit: str = "", figure: Figure | None 
     return figure
 
 
-def _fresh(figure: Figure | None, **options: Any) -> tuple[Figure, Any]:
+def fresh_axes(figure: Figure | None, **options: Any) -> tuple[Figure, Any]:
+    """A cleared or new figure, and its only axes."""
     figure = figure or Figure((4.5, 3.4), layout="constrained")
     figure.clear()
     return figure, figure.add_subplot(**options)

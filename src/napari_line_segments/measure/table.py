@@ -61,9 +61,8 @@ def measure_segments(
         columns["background"] = backgrounds
 
     is_in_pixels = np.array_equal(affine, np.eye(dims + 1))
-    unit = unit or ("pix" if is_in_pixels and result.pixel_size else "")
     ends = [f"{name}{end}" for end in (0, 1) for name in AXES[-dims:]]
-    units = dict.fromkeys([*ends, *_LENGTHS], _SPELLINGS.get(unit, unit))
+    units = dict.fromkeys([*ends, *_LENGTHS], unit_of(result, affine, unit))
     units |= dict.fromkeys(_ANGLES, "deg")
     figures = {} if is_in_pixels else _in_pixels(result, ends)
     if limb is not None:
@@ -76,6 +75,12 @@ def measure_segments(
     table.attrs["units"] = {name: units[name] for name in table if units.get(name)}
     table.attrs["meta"] = _provenance(result, limb)
     return table
+
+
+def unit_of(result: Detection, affine: np.ndarray, unit: str | None) -> str:
+    """The name of the unit of length, as astropy spells it; empty if it is unknown."""
+    is_in_pixels = result.pixel_size and np.array_equal(affine, np.eye(len(affine)))
+    return _SPELLINGS.get(unit, unit) if unit else "pix" if is_in_pixels else ""
 
 
 def _provenance(result: Detection, limb: Limb | None) -> dict[str, str]:

@@ -1,0 +1,84 @@
+"""Where tasks run: on the active `distributed.Client` if there is one, or else on local threads."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeVar
+
+import numba
+
+R = TypeVar("R")
+
+_TASKS_PER_THREAD = 2  # one running, and one ready for when it ends
+_is_in_task = ContextVar("is_in_task", default=False)
+
+
+def run_tasks(
+    function: Callable[..., R], jobs: Iterable[tuple[Any, ...]]
+) -> Generator[R, None, None]:
+    """Yield `function(*job)` for each job, in order.
+
+    Jobs are drawn only a few ahead of the results. A dask array in a job is computed where the
+    task runs, and arrives as a NumPy array. For a cluster, `function` must pickle; give it its
+    fixed arguments with `functools.partial`. An error in a task is raised here. Closing the
+    generator drops the tasks that have not started. Tasks of a task run one by one, in its thread.
+    """
+    if _is_in_task.get():
+        yield from (_run(function, *job) for job in jobs)
+        return
+    pending: deque[Any] = deque()
+    with ExitStack() as stack:
+        if client := active_client():
+            submit, threads = partial(_submit, client), sum(client.nthreads().values())
+        else:
+            threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+            pool: Any = stack.enter_context(ThreadPoolExecutor(threads))
+            submit = partial(pool.submit, _run)
+        stack.callback(lambda: [future.cancel() for future in pending])
+        for job in jobs:
+            pending.append(submit(function, *job))
+            if len(pending) >= _TASKS_PER_THREAD * max(threads, 1):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def active_client() -> Any:
+    """The `distributed.Client` in use, or None."""
+    # It is optional and slow to import, and nobody who has a client has done without it.
+    if distributed := sys.modules.get("distributed"):
+        try:
+            return distributed.Client.current()
+        except ValueError:
+            pass
+    return None
+
+
+def computed(piece: Any) -> Any:
+    """A dask array's values, worked out in this thread. Anything else comes back as it is."""
+    return piece.compute(scheduler="synchronous") if is_lazy(piece) else piece
+
+
+def is_lazy(piece: Any) -> bool:
+    """Whether this is a dask collection."""
+    return hasattr(piece, "__dask_graph__")
+
+
+def _run(function: Callable[..., R], *job: Any) -> R:
+    token = _is_in_task.set(True)
+    try:
+        return function(*map(computed, job))
+    finally:
+        _is_in_task.reset(token)
+
+
+def _submit(client: Any, function: Callable[..., Any], *job: Any) -> Any:
+    """The scheduler keeps the whole graph, and so can run it again if a worker dies."""
+    from dask.delayed import delayed  # slow to import
+
+    parts = (x if is_lazy(x) else delayed(x, traverse=False) for x in job)
+    return client.compute(delayed(partial(_run, function))(*parts))
