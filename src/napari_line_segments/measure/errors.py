@@ -13,7 +13,7 @@ def standard_errors(
     """Errors of angle, in degrees, and of position across the middle; in 3-D, about each axis.
 
     These are sandwich estimates. In a point set each point errs on its own, and doubtful
-    membership costs information (Louis 1982). In a mask (`pixel_size` above 0) neighbours err
+    membership costs information. In a mask (`pixel_size` above 0) neighbours err
     together, so the units are stretches of the segment. The errors are widened for few units,
     so that 1.96 of them make a 95 % interval.
     """

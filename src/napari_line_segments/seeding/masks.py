@@ -49,7 +49,7 @@ def _outlast_clumps(
     """Which strokes are too long to be drawn-out clumps of clutter, whose mean `run` is in pixels.
 
     Clumps of a given length grow rarer geometrically. They may make up a `share` of the strokes
-    kept (Benjamini and Hochberg 1995), so short rods are safe among many of their kind.
+    kept, a false discovery rate, so short rods are safe among many of their kind.
     """
     persistence = np.minimum(-side / math.log(1 - 1 / run), 1.5 * table[:, WIDTH])
     expected = clumps * np.exp(-2 * table[:, HALF] / (1.7 * persistence))
