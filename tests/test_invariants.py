@@ -6,6 +6,7 @@ import pytest
 from drawing import bars, scatter, worst_miss
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from napari_line_segments import Plsc, detect, detect_points
 
@@ -65,6 +66,14 @@ def test_an_enlarged_picture_gives_the_same_segments(factor):
     assert after.widths / factor == pytest.approx(before.widths, abs=0.1)
     assert np.array_equal(after.points, np.argwhere(large))
     assert np.mean(after.labels >= 0) == pytest.approx(np.mean(before.labels >= 0), abs=0.02)
+
+
+@pytest.mark.parametrize("factor", [2.5, 8])
+def test_so_does_one_enlarged_to_uneven_blocks(factor):
+    small = picture(1.2) | (np.random.default_rng(0).random((100, 125)) < 0.02)
+    large = ndimage.zoom(small, factor, order=0)
+    back = detect(large).segments * np.subtract(small.shape, 1) / np.subtract(large.shape, 1)
+    assert worst_miss(back, detect(small).segments) < 0.5
 
 
 @pytest.mark.parametrize("factor", [0.3, 8])

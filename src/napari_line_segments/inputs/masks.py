@@ -25,31 +25,56 @@ def from_mask(
     raster = raster_of(on, missing, shape)
     grid = grid_of_pixels(raster)
     points = grid.points if (shape == 1).all() else np.rint(grid.points / shape)
-    pitch, corner = _blocks(raster, grid)
-    if pitch == 1:
+    blocks = _blocks(raster, grid)
+    if blocks is None:
         data = Data(grid, raster, unit, 0.25 * float(shape.prod()) ** (1 / on.ndim))
         return data, Placement(np.zeros(on.ndim), 1 / shape, points, None)
-    samples = np.ix_(
-        *(np.arange(c, n, pitch).clip(0) for c, n in zip(corner, on.shape, strict=True))
+    pitch, corner = blocks
+    block_of = [
+        ((np.arange(n) + 0.5 - c) // p).astype(int)
+        for n, c, p in zip(on.shape, corner, pitch, strict=True)
+    ]
+    middles = [(np.bincount(b, np.arange(len(b))) / np.bincount(b)).astype(int) for b in block_of]
+    small, unknown = on[np.ix_(*middles)], None if missing is None else missing[np.ix_(*middles)]
+    data, placed = from_mask(small, unknown, pitch.mean() * spacing)
+    where = [b[column] for b, column in zip(block_of, points.T.astype(int), strict=True)]
+    rows = np.searchsorted(np.flatnonzero(small), np.ravel_multi_index(where, small.shape))
+    rows = rows.clip(max=len(placed.points) - 1)
+    origin, scale = corner + (pitch - 1) / 2 + pitch * placed.origin, pitch * placed.scale
+    return data, Placement(
+        origin, scale, points, rows if placed.rows is None else placed.rows[rows]
     )
-    small = on[samples]
-    data, _ = from_mask(small, None if missing is None else missing[samples], pitch * spacing)
-    blocks = np.ravel_multi_index(((points.astype(int) - corner) // pitch).T, small.shape)
-    rows = np.searchsorted(np.flatnonzero(small), blocks)
-    return data, Placement(corner + (pitch - 1) / 2, pitch / shape, points, rows)
 
 
-def _blocks(raster: Raster, grid: Grid) -> tuple[int, np.ndarray]:
-    """If each pixel of a smaller picture was enlarged to a block: its side, and the first corner.
+def _blocks(raster: Raster, grid: Grid) -> tuple[np.ndarray, np.ndarray] | None:
+    """If each pixel of a smaller picture was enlarged to a block: its sides and the first corner.
 
     The blocks are then the true pixels, both of the strokes' steps and of the noise.
     """
-    walls = np.zeros((3, max(raster.shape) + 2), bool)
-    if _mark_walls(raster, grid, walls) and walls.sum() >= _LEAST_WALLS:
-        places = [np.flatnonzero(axis) for axis in walls[3 - raster.dims :]]
-        pitch = int(np.gcd.reduce(np.concatenate([np.diff(axis) for axis in places])))
-        return pitch, np.array([-(-axis[:1].sum() % pitch) for axis in places])
-    return 1, np.zeros(raster.dims, int)
+    marks = np.zeros((3, max(raster.shape) + 2), bool)
+    if not _mark_walls(raster, grid, marks) or marks.sum() < _LEAST_WALLS:
+        return None
+    walls = [np.flatnonzero(axis) for axis in marks[3 - raster.dims :]]
+    whole = np.gcd.reduce(np.concatenate([np.diff(axis) for axis in walls]))
+    if whole > 1:
+        pitch, first = np.full(raster.dims, whole * 1.0), np.array([w[:1].sum() for w in walls])
+    else:
+        pitch, first = np.transpose([_uneven_lattice(axis) for axis in walls])
+    if not pitch.max() < 1.05 * pitch.min():
+        return None
+    return pitch, 0.5 - (0.5 - first) % pitch
+
+
+def _uneven_lattice(walls: np.ndarray) -> tuple[float, float]:
+    """The pitch and the first wall of a lattice that was rounded to these walls, or NaN."""
+    steps = np.diff(walls)
+    single = steps <= steps.min(initial=2**31) + 1
+    if single.sum() < 2 * _LEAST_WALLS:
+        return np.nan, np.nan
+    counts = np.append(0, np.rint(steps / steps[single].mean()).cumsum())
+    pitch, first = np.polyfit(counts, walls, 1)
+    regular = np.abs(first + pitch * counts - walls).max() < 0.9
+    return (pitch, first) if regular else (np.nan, np.nan)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ..inputs.data import Data
-from ..mixture.iteration import is_still, iterate, objective, wake
+from ..mixture.iteration import cut_at_long_gaps, is_still, iterate, objective, wake
 from ..mixture.posterior import memberships
 from ..mixture.segment import (
     CENTRE,
@@ -60,6 +60,8 @@ class Plsc(Method):
                 if self.record_iterations:
                     history.append(ends_of(table, dims, inset))
         converged = is_still(table)
+        if self.max_gap is not None:
+            table = yield from cut_at_long_gaps(sites, table)
         # A blob keeps its points from other segments while they are fitted, but is not reported.
         widths = 4 * table[:, SIGMA] if sampled else table[:, WIDTH]
         lengths = 2 * (table[:, HALF] - inset * table[:, SIGMA])

@@ -11,6 +11,8 @@ from .sites import Sites
 from .splitting import split
 from .sweep import sweep, update_rows
 
+_MOST_HALVINGS = 30
+
 
 def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> Steps[np.ndarray]:
     """Update the segments that are still moving, and try moves on those that have settled.
@@ -31,10 +33,21 @@ def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> St
         pieces = [table]
         for batch in np.array_split(rows, 1 + len(sites.signal) // (4 * POINTS_PER_JOB)):
             merge(sites, table, batch, ends, order // 2)
-            pieces.append(split(sites, table, batch))
+            pieces.append(split(sites, table, batch, False))
             yield progress
         table = np.concatenate(pieces)
     return table.compress(table[:, STATE] != DELETED, axis=0)
+
+
+def cut_at_long_gaps(sites: Sites, table: np.ndarray) -> Steps[np.ndarray]:
+    """Enforce `max_gap` on a fitted table; EM would only grow the pieces together again."""
+    table[:, STATE] = np.where(table[:, SOLID], CHECKED, SETTLED)
+    for _ in range(_MOST_HALVINGS):
+        if is_still(table):
+            break
+        table = np.concatenate([table, split(sites, table, np.arange(len(table)), True)])
+        yield Progress("Cutting at gaps", 0.0)
+    return table.compress(table[:, GAIN] > 0, axis=0)
 
 
 def is_still(table: np.ndarray) -> bool:

@@ -54,7 +54,7 @@ def _try_merge(sites: Sites, row_a: np.ndarray, row_b: np.ndarray, work: Workspa
     a, b = load(row_a), load(row_b)
     joint = joined(a, b, dims_of(sites))
     gap = 2 * (joint.half - a.half - b.half)
-    if 0 <= sites.max_gap < gap or joint.width > 2.5 * max(a.width, b.width):
+    if joint.width > 2.5 * max(a.width, b.width):
         return
     apart = gain(shift(sites, a, -1, 0.0, work.near)) + gain(shift(sites, b, -1, 0.0, work.near))
     if 0 < gap <= sites.max_gap:  # the user says that such a gap is no evidence

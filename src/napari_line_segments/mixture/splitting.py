@@ -34,10 +34,10 @@ def _spread_cost(sites: Sites, sums: Moments, length: float, axis: Vector) -> fl
 
 @inner
 def _best_cut(
-    sites: Sites, segment: Segment, members: np.ndarray, work: Workspace
+    sites: Sites, segment: Segment, members: np.ndarray, forced: bool, work: Workspace
 ) -> tuple[float, Segment, Segment]:
     """The most promising cut between members that are sorted along the segment: what it would
-    gain, and the two pieces. A gap longer than the user allows gains without bound."""
+    gain, and the two pieces. If `forced`, the long gap nearest the middle is taken."""
     along, points = work.near.along, sites.grid.points
     centre, axis, after, before = segment.centre, segment.axis, no_moments(), no_moments()
     for k in members:
@@ -57,12 +57,13 @@ def _best_cut(
         gap = high - low - 4 * sites.least_sigma * (sites.pixel > 0)
         if min(before.weight, after.weight) < 3 or (rank % every and gap < notable):
             continue
-        if gap <= sites.max_gap:
-            low = high = (low + high) / 2
-        gained = whole - _spread_cost(sites, before, low - first, axis)
-        gained -= _spread_cost(sites, after, last - high, axis)
-        if 0 <= sites.max_gap < gap:
-            gained = np.inf
+        if forced:
+            gained = min(before.weight, after.weight) * (gap > sites.max_gap)
+        else:
+            if gap <= sites.max_gap:
+                low = high = (low + high) / 2
+            gained = whole - _spread_cost(sites, before, low - first, axis)
+            gained -= _spread_cost(sites, after, last - high, axis)
         if gained > best:
             best, cut, pieces = gained, (low, high), (before, after)
     if best == 0:
@@ -100,7 +101,7 @@ def _stretched(
     sites: Sites, row: np.ndarray, segment: Segment, worth: float, work: Workspace
 ) -> Segment:
     """A weak segment may be the densest part of a longer one, too dense for EM to extend."""
-    if sites.max_gap >= 0 or worth > 3 * penalty(sites, segment):
+    if worth > 3 * penalty(sites, segment):
         return segment
     centre, axis, half, width, sigma, peak, _ = segment
     longer = Segment(centre, axis, 2 * half, 1.4 * width, 1.4 * sigma, 0.4 * peak, False)
@@ -112,8 +113,11 @@ def _stretched(
 
 
 @kernel
-def split(sites: Sites, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Try to cut each of the rows at a gap or a bend. Gives the rows of the second pieces."""
+def split(sites: Sites, table: np.ndarray, rows: np.ndarray, forced: bool) -> np.ndarray:
+    """Try to cut each of the rows at a gap or a bend. Gives the rows of the second pieces.
+
+    If `forced`, the cuts are at gaps longer than the user allows, whatever the objective says.
+    """
     work, pieces, count = workspace(sites), np.zeros((len(rows), COLUMNS)), 0
     for j in rows:
         row, segment = table[j], load(table[j])
@@ -125,19 +129,21 @@ def split(sites: Sites, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         members = _members_in_order(segment, whole.near, work)
         promise, a, b = 0.0, segment, segment
         if len(members) >= 6:
-            promise, a, b = _best_cut(sites, segment, members, work)
-        if promise > 0.7 * penalty(sites, segment):
-            steps = 0 if promise == np.inf else _TRIAL_STEPS
+            promise, a, b = _best_cut(sites, segment, members, forced, work)
+        if promise > (0.0 if forced else 0.7 * penalty(sites, segment)):
+            steps = 0 if forced else _TRIAL_STEPS
             shift(sites, b, 1, 0.0, work.near)
             a = improved(sites, a, steps, work)[0]
             shift(sites, b, -1, 0.0, work.near)
             first = lay(sites, row, a, work)
             b, second = improved(sites, b, steps, work)
-            if promise == np.inf or gain(first) + gain(second) > gain(whole):
+            if forced or gain(first) + gain(second) > gain(whole):
                 lay(sites, pieces[count], b, work)
-                row[STATE] = pieces[count, STATE] = MOVING
+                row[STATE] = pieces[count, STATE] = SETTLED if forced else MOVING
                 count += 1
                 continue
             shift(sites, a, -1, 0.0, work.near)
-        lay(sites, row, _stretched(sites, row, segment, gain(whole), work), work)
+        if not forced:
+            segment = _stretched(sites, row, segment, gain(whole), work)
+        lay(sites, row, segment, work)
     return pieces[:count]

@@ -43,8 +43,6 @@ def end_zone(sites: Sites, segment: Segment) -> float:
     """How far an end may move in one update."""
     if segment.solid:
         return min(6 * sites.least_sigma + 2 * segment.sigma, segment.half)
-    if sites.max_gap >= 0:  # so that no update leaps a longer gap
-        return min(sites.max_gap + 4 * sites.least_sigma, 0.8 * segment.half)
     return 0.8 * segment.half
 
 
