@@ -36,10 +36,6 @@ def grey(scene: Scene) -> np.ndarray:
     return strokes + noise + np.linspace(0, 80, len(strokes), dtype=np.float32)
 
 
-def ours(image: np.ndarray) -> np.ndarray:
-    return detect(find_foreground(image, "bright")).segments
-
-
 def peer(image: np.ndarray) -> np.ndarray:
     ridges = sato(image, SCALES, black_ridges=False)
     return skimage_hough(ridges > threshold_otsu(ridges))
@@ -72,8 +68,8 @@ def measure(scene: Scene, path: Path, viewer: napari.Viewer, widget: DetectWidge
         wait_until(lambda: widget.detect_button.enabled)
 
     timed("read_fits", partial(read_fits, path))
-    timed("find_foreground", partial(find_foreground, image, "bright"))
-    found = timed("find_foreground and detect", partial(ours, image))
+    mask = timed("find_foreground", partial(find_foreground, image, "bright"))
+    found = timed("detect", partial(detect, mask)).segments
     rival = timed("sato and Hough", partial(peer, image))
     timed("napari: open", partial(viewer.open, path, plugin="napari-line-segments"))
     timed("widget: preview, with its pause", preview)
@@ -94,7 +90,7 @@ def main() -> None:
             columns[side] = pd.DataFrame(runs).min()
     table = pd.DataFrame(columns)
     table.loc["time, ours over theirs"] = (
-        table.loc["find_foreground and detect"] / table.loc["sato and Hough"]
+        table.loc[["find_foreground", "detect"]].sum() / table.loc["sato and Hough"]
     )
     is_time = ~table.index.str.match("F1|time")
     print("Milliseconds\n", table[is_time].to_markdown(floatfmt=".0f"), sep="\n", end="\n\n")

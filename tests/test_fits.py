@@ -97,6 +97,7 @@ WAVE = {"CTYPE3": "WAVE", "CUNIT3": "nm", "CDELT3": 0.01, "CRVAL3": 656.0}
         (SOLAR, (1, 0.25, 0.5), "pixel arcsec arcsec"),
         (SOLAR | {"CDELT1": -0.5, "CROTA2": 30} | WAVE, (0.01, 0.25, 0.5), "nm arcsec arcsec"),
         (SKY | TURNED | {"CD3_3": 5, "CUNIT3": "s"}, (5, 1, 1), "s arcsec arcsec"),
+        (SOLAR | {"CUNIT1": "ARCSEC", "CUNIT2": "ARCSEC"}, (1, 0.25, 0.5), "pixel arcsec arcsec"),
         ({"CDELT1": 2, "CDELT2": 3, "CUNIT1": "um", "CUNIT2": "um"}, (1, 3, 2), "pixel um um"),
     ],
 )
@@ -110,6 +111,21 @@ def test_an_old_solar_header_gives_a_solar_wcs(write):
     wcs = read_fits(write(hdu(CUBE[0], **SOLAR, CRPIX1=1, CRPIX2=1))).wcs
     assert wcs.world_axis_physical_types[0] == "custom:pos.helioprojective.lon"
     assert_allclose(np.multiply(wcs.pixel_to_world_values(10, 4), 3600), (5, 1), rtol=1e-6)
+
+
+def test_tabulated_coordinates_give_their_step(write):
+    table = np.array([([[10.0], [20.0], [30.0]],)], [("TIMES", float, (3, 1))])
+    cards = {"CTYPE3": "TIME-TAB", "CUNIT3": "s", "PS3_0": "WCS-TAB", "PS3_1": "TIMES"}
+    image = read_fits(write(hdu(CUBE, **SOLAR, **cards), fits.BinTableHDU(table, name="WCS-TAB")))
+    assert (image.scale, image.units) == ((10, 0.25, 0.5), ("s", "arcsec", "arcsec"))
+
+
+@pytest.mark.parametrize(
+    ("unit", "scale"), [("Angstrom", 2), ("km/s", 2), ("solRad", 1), ("cm-1", 2)]
+)
+def test_napari_opens_a_cube_in_any_unit(write, open_in, unit, scale):
+    [layer] = open_in(write(hdu(CUBE, **SOLAR, CDELT3=2, CUNIT3=unit)))
+    assert_allclose(layer.scale, (scale, 0.25, 0.5))
 
 
 def test_unreadable_coordinates_leave_pixels_and_a_notice(write):

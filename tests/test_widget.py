@@ -295,7 +295,7 @@ def test_the_preview_follows_the_settings_and_the_plane(viewer, widget, preview,
         viewer.dims.set_point(0, plane)
         assert preview()[expected].all()
         assert preview().sum() < 1.5 * line.sum()
-    assert "bright lines" in widget.status.value
+    assert "bright lines" in widget.inputs.status.value
     assert viewer.layers.selection.active is source
     assert widget.layer.choices == (source,)
     shown = preview()

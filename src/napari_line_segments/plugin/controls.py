@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, SpinBox
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
+from qtpy.QtCore import Qt
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -19,6 +20,14 @@ def group(widgets: Iterable[Any], **arguments: Any) -> Container[Any]:
     container.native.setStyleSheet("QLabel { min-width: 7.5em }")  # lines up all the groups
     container.margins = (0, 0, 0, 0)
     return container
+
+
+def status_label(tooltip: str) -> Label:
+    """Wrapped text that stays plain, whatever names or errors it quotes."""
+    label = Label(name="status", tooltip=tooltip)
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setWordWrap(True)
+    return label
 
 
 def controls_for(model: type[BaseModel], without: Collection[str] = ()) -> list[Any]:

@@ -1,6 +1,5 @@
 """The controls that say what to search: the layer, its foreground, and where."""
 
-from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, PushButton
@@ -10,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..foreground import SCALES
 from ..foreground.finding import SIGNAL_TO_NOISE
-from .controls import controls_for, group, parse
+from .controls import controls_for, group, parse, status_label
 from .limb_form import NONE, LimbForm
 from .outputs import is_output, is_result
 from .preview import Preview
@@ -42,11 +41,12 @@ class _Heights(BaseModel):
 
 
 class SourceForm:
-    """Its `controls` describe a `Source`, which it can preview. `say` shows a status line."""
+    """Its `controls` describe a `Source`, which it can preview."""
 
-    def __init__(self, viewer: ViewerModel, say: Callable[[str], None]) -> None:
+    def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
-        self._preview = Preview(viewer, self._previewed, say)
+        self.status = status_label("What the preview shows.")
+        self._preview = Preview(viewer, self._previewed, self._say)
         self._make_foreground()
         self._make_places()
         rows = [self.layer, self.volume, self.foreground, self.threshold, self.widths]
@@ -54,7 +54,8 @@ class SourceForm:
             [group([self.within, self.draw, self.exclude]), self.limb.controls, self.heights],
             labels=False,
         )
-        self.controls = group([group(rows), self.live, self.unfold, self._places], labels=False)
+        parts = [group(rows), self.unfold, self._places, self.live, self.status]
+        self.controls = group(parts, labels=False)
         self._connect()
 
     @property
@@ -101,7 +102,7 @@ class SourceForm:
         self.limb.refresh()
         self.limb.sky.visible = self.limb.show_button.visible = False
         self.heights.visible = has_limb
-        is_live = self.live.value and has_pixels
+        self.status.visible = is_live = self.live.value and has_pixels
         self._preview.watch([layer, self.within.value, self.exclude.value] if is_live else [])
         if is_live or self._preview.layer is not None or self._preview.is_busy:
             self._preview.schedule()
@@ -146,7 +147,7 @@ class SourceForm:
                 ("5 to 40 px", (2, 4, 8)),
                 ("10 to 160 px", (4, 8, 16, 32)),
             ],
-            tooltip="Roughly how wide the lines are. Fine ones win over a wide one that they lie on.",
+            tooltip="Roughly how wide the lines are. Fine ones win over a wide one beneath.",
         )
         self.live = CheckBox(
             name="live",
@@ -205,6 +206,9 @@ class SourceForm:
 
     def _named(self, none: str, *kinds: type[Layer]) -> list[tuple[str, Layer | None]]:
         return [(none, None), *((layer.name, layer) for layer in self._layers(*kinds))]
+
+    def _say(self, message: str) -> None:
+        self.status.value = message
 
     def _previewed(self) -> Source | None:
         return (

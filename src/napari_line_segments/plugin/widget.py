@@ -5,12 +5,11 @@ from typing import Any
 
 import napari
 from magicgui.widgets import CheckBox, ComboBox, Container, Label, ProgressBar, PushButton, SpinBox
-from qtpy.QtCore import Qt
 
 from ..methods import METHODS
 from ..options import Options
 from ..progress import Progress
-from .controls import controls_for, group, parse
+from .controls import controls_for, group, parse, status_label
 from .job import Job, Outcome
 from .outputs import show_certainty
 from .runner import Runner, error_text
@@ -24,7 +23,7 @@ class DetectWidget(Container[Any]):
         self._viewer = napari_viewer
         self._job: Job | None = None
         self._runner = Runner(self._say, self._on_progress)
-        self.inputs = SourceForm(napari_viewer, self._say)
+        self.inputs = SourceForm(napari_viewer)
         self.layer = self.inputs.layer
         self._make_options()
         self._make_actions()
@@ -93,9 +92,7 @@ class DetectWidget(Container[Any]):
             tooltip="Show each point's largest membership: yellow is 1, green-blue a half as at "
             "a crossing, and purple 0, which is clutter.",
         )
-        self.status = Label(name="status", tooltip="What the last run did.")
-        self.status.native.setTextFormat(Qt.TextFormat.PlainText)
-        self.status.native.setWordWrap(True)
+        self.status = status_label("What the last run did.")
 
     def _lay_out(self) -> None:
         heading = Label(value="Limits, in the layer's world units:")
