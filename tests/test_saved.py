@@ -98,7 +98,7 @@ def rewritten(path, header=(), **arrays):
     [
         (lambda path: path.write_bytes(FIXTURE.read_bytes()[:900]), "cut short"),
         (lambda path: path.write_text("id,row0"), "another kind of file"),
-        (lambda path: rewritten(path, {"version": 2}), "version is 2.*upgrade"),
+        (lambda path: rewritten(path, {"version": 3}), "version is 3.*upgrade"),
         (lambda path: rewritten(path, {"method": "new"}), "no method 'new'"),
         (lambda path: rewritten(path, widths=None), "missing.*widths"),
         (lambda path: rewritten(path, widths=np.ones(7)), "widths has 7 entries"),

@@ -3,6 +3,7 @@
 from .detection import detect, detect_points
 from .foreground import find_foreground
 from .io.saved import load_result, save_result
+from .io.saved_series import load_series, save_series
 from .methods import METHODS, Dpm, Plsc, PlscClassic, Spcls
 from .options import Options
 from .result import Detection
@@ -26,6 +27,8 @@ __all__ = [
     "detect_series",
     "find_foreground",
     "load_result",
+    "load_series",
     "save_result",
+    "save_series",
     "track",
 ]

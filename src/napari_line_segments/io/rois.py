@@ -3,7 +3,7 @@
 import json
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -31,24 +31,35 @@ def write_rois(
 
     `plane` places them in a stack, counting from 0: (slice,), (t, z) or (t, z, channel).
     """
+    write_roi_set(line_rois(result, plane), path, overwrite)
+
+
+def write_roi_set(rois: Iterable[ImagejRoi], path: PathLike, overwrite: bool) -> None:
+    """Write ROIs of distinct names to a zip file."""
     checked_suffix(path, ".zip")
+    with new_file(path, overwrite) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        for roi in rois:
+            archive.writestr(f"{roi.name}.roi", roi.tobytes())
+
+
+def line_rois(result: Detection, plane: Sequence[int], prefix: str = "") -> Iterator[ImagejRoi]:
+    """A line for each segment that shows, with `prefix` before its name."""
     result = result.visible()
     if len(result.spacing) != 2 or len(plane) >= len(_POSITIONS):
         raise ValueError("ImageJ's lines lie in a plane of at most five axes: export a table")
     position = {name: k + 1 for name, k in zip(_POSITIONS[len(plane)], plane, strict=True)}
     texts = {"origin": result.origins, "class": result.classes, "note": result.notes}
-    with new_file(path, overwrite) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        for k, width in enumerate(pixel_widths(result).tolist()):
-            roi = ImagejRoi(roitype=ROI_TYPE.LINE, options=ROI_OPTIONS.SUB_PIXEL_RESOLUTION)
-            vars(roi).update(position, name=f"segment-{result.ids[k]}")
-            roi.y1, roi.x1, roi.y2, roi.x2 = result.segments[k].ravel().tolist()
-            roi.top, roi.left = np.floor(result.segments[k].min(axis=0)).astype(int).tolist()
-            roi.bottom, roi.right = np.ceil(result.segments[k].max(axis=0)).astype(int).tolist()
-            roi.stroke_width, roi.float_stroke_width = min(round(width), 2**15 - 1), width
-            # JSON's escapes are also those of Java's properties.
-            escaped = {name: json.dumps(x[k])[1:-1] for name, x in texts.items() if x[k]}
-            roi.props = "".join(f"{name}: {text}\n" for name, text in escaped.items())
-            archive.writestr(f"{roi.name}.roi", roi.tobytes())
+    for k, width in enumerate(pixel_widths(result).tolist()):
+        roi = ImagejRoi(roitype=ROI_TYPE.LINE, options=ROI_OPTIONS.SUB_PIXEL_RESOLUTION)
+        vars(roi).update(position, name=f"{prefix}segment-{result.ids[k]}")
+        roi.y1, roi.x1, roi.y2, roi.x2 = result.segments[k].ravel().tolist()
+        roi.top, roi.left = np.floor(result.segments[k].min(axis=0)).astype(int).tolist()
+        roi.bottom, roi.right = np.ceil(result.segments[k].max(axis=0)).astype(int).tolist()
+        roi.stroke_width, roi.float_stroke_width = min(round(width), 2**15 - 1), width
+        # JSON's escapes are also those of Java's properties.
+        escaped = {name: json.dumps(x[k])[1:-1] for name, x in texts.items() if x[k]}
+        roi.props = "".join(f"{name}: {text}\n" for name, text in escaped.items())
+        yield roi
 
 
 def read_rois(path: PathLike) -> list[ImagejRoi]:

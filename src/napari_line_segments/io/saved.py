@@ -3,8 +3,9 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -15,8 +16,11 @@ from ..options import Options
 from ..result import Detection
 from .files import PathLike, new_file
 
+T = TypeVar("T")
+
 FORMAT, VERSION, SUFFIX = "napari-line-segments", 1, ".segments"
-_HEADER = "header.json"
+SERIES_VERSION = 2  # an archive of version 1 files, one for each frame
+HEADER = "header.json"
 _ARRAYS = (
     *("segments", "widths", "significance", "ids", "shown", "points", "labels", "spacing"),
     *("objective", "deleted", "deleted_widths"),
@@ -44,6 +48,13 @@ def save_result(result: Detection, path: PathLike, *, overwrite: bool = False) -
 
     The file appears whole or not at all, and replaces another only with `overwrite`.
     """
+    with new_file(path, overwrite) as draft:
+        write_result(result, draft)
+    return Path(path)
+
+
+def write_result(result: Detection, file: IO[bytes]) -> None:
+    """Write a result as a zip archive into an open file."""
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -51,28 +62,29 @@ def save_result(result: Detection, path: PathLike, *, overwrite: bool = False) -
         "options": result.options.model_dump(mode="json"),
         **{name: getattr(result, name) for name in _Plain.model_fields},
     }
-    text, matrix = json.dumps(header, default=_as_json, indent=1), csc_array(result.memberships)
+    text, matrix = json.dumps(header, default=as_json, indent=1), csc_array(result.memberships)
     arrays = {name: getattr(result, name) for name in _ARRAYS}
     arrays |= {f"memberships/{part}": getattr(matrix, part) for part in _SPARSE}
     arrays |= {f"history/{k}": segments for k, segments in enumerate(result.history)}
     arrays |= {f"extras/{name}": values for name, values in result.extras.items()}
-    with (
-        new_file(path, overwrite) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        archive.writestr(_HEADER, text)
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(HEADER, text)
         for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, values, allow_pickle=False)
-    return Path(path)
 
 
 def load_result(path: PathLike) -> Detection:
     """Read a file that `save_result` or napari wrote."""
+    return read_archive(path, read_result)
+
+
+def read_archive(path: PathLike, read: Callable[[zipfile.ZipFile], T]) -> T:
+    """What `read` makes of a saved file, or an error that names the file and its fault."""
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read(archive)
+                return read(archive)
         except KeyError as error:
             cause = f"a part is missing ({error.args[0]})"
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -82,15 +94,24 @@ def load_result(path: PathLike) -> Detection:
     raise ValueError(f"{Path(path).name} cannot be opened as a saved result: {cause}")
 
 
-def _read(archive: zipfile.ZipFile) -> Detection:
-    header = json.loads(archive.read(_HEADER))
+def read_header(archive: zipfile.ZipFile) -> dict[str, Any]:
+    """The header, if it is of a format and version that this release reads."""
+    header: dict[str, Any] = json.loads(archive.read(HEADER))
     if header["format"] != FORMAT:
         raise ValueError(f"its format is {header['format']!r}")
-    if header["version"] != VERSION:
+    if header["version"] not in (VERSION, SERIES_VERSION):
         raise ValueError(
-            f"its format version is {header['version']}, and this release reads {VERSION}: "
-            "upgrade napari-line-segments"
+            f"its format version is {header['version']}, and this release reads up to "
+            f"{SERIES_VERSION}: upgrade napari-line-segments"
         )
+    return header
+
+
+def read_result(archive: zipfile.ZipFile) -> Detection:
+    """The result in an archive that `write_result` wrote."""
+    header = read_header(archive)
+    if header["version"] == SERIES_VERSION:
+        raise ValueError("it holds a series, which load_series opens")
     if header["method"] not in (None, *METHODS):
         raise ValueError(f"this release has no method {header['method']!r}")
 
@@ -120,7 +141,8 @@ def _read(archive: zipfile.ZipFile) -> Detection:
     )
 
 
-def _as_json(value: object) -> Any:
+def as_json(value: object) -> Any:
+    """For `json.dumps`, what it lacks a type for."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise TypeError(f"metadata must suit JSON, which a {type(value).__name__} does not")

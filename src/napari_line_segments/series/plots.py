@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from ..measure.plots import fresh_axes
 from ..measure.sampling import as_image, sample
 from ..result import AXES
-from .stacks import Stack
 from .tracking import Tracks
 
 _FRAMES_AROUND = 3
@@ -43,12 +42,9 @@ def plot_track(
             feet[nearest, None]
             + (distances - bases[nearest, None])[..., None] * axes[nearest, None]
         )
-        source = Stack(stack, series.time_axis)
-        if source.shape != series.shape:
-            raise ValueError(f"the stack's shape is {source.shape}, the series' {series.shape}")
         values = [
             sample(as_image(np.asanyarray(frame), len(names)), slit)
-            for frame, slit in zip(source.frames(shown), slits, strict=True)
+            for frame, slit in zip(series.stack_of(stack).frames(shown), slits, strict=True)
         ]
         plot.pcolormesh(times[shown], distances, np.transpose(values), cmap="gray")
     plot.plot(times[frames], bases + lengths, "C1.-", label="tip")

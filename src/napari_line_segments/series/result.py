@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..result import Detection
+from .stacks import Stack
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,6 +63,13 @@ class Series:
     def spacing(self) -> np.ndarray:
         """The size of a pixel along each axis of a frame."""
         return next(iter(self.frames.values())).spacing
+
+    def stack_of(self, array: Any) -> Stack:
+        """The frames of an array on the grid that was searched."""
+        stack = Stack(array, self.time_axis)
+        if stack.shape != self.shape:
+            raise ValueError(f"with time first, the stack is {stack.shape} and not {self.shape}")
+        return stack
 
     def replaced(self, frames: Mapping[int, Detection]) -> "Series":
         """With other results for some frames: `series.replaced({3: delete(series[3], [0])})`."""
