@@ -1,6 +1,7 @@
 """A layer that shows the foreground, and follows the settings as they change."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,8 @@ class Preview:
 
     def abandon(self) -> None:
         """Stop all work, and touch no control."""
-        self._timer.stop()
+        with suppress(RuntimeError):  # at exit, Qt may delete the timer before the widget
+            self._timer.stop()
         self._runner.abandon()
         self.watch([])
         self._placed_on = ()

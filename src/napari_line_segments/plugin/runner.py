@@ -1,6 +1,7 @@
 """One job at a time in a worker, of which only the latest is heard."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from napari.qt.threading import create_worker
@@ -59,7 +60,8 @@ class Runner:
         """As `stop`, with no callback: for when the controls are gone."""
         if self._worker is not None:
             self._worker.quit()
-            self._timer.stop()
+            with suppress(RuntimeError):  # at exit, Qt may delete the timer before the widget
+                self._timer.stop()
         self._worker, self._was_compiling = None, False
 
     def _check_compiler(self) -> None:
