@@ -107,7 +107,7 @@ def test_the_real_frame_is_checked_cached_and_credited(tmp_path, monkeypatch, li
 
 def test_the_demo_without_a_screen_writes_files_and_overwrites_none(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_has_screen", lambda: False)
+    monkeypatch.setattr("napari_line_segments.cli.demo._has_screen", lambda: False)
     mine = tmp_path / "line-segments-demo.png"
     mine.write_text("mine")
     cli.main(["demo"])

@@ -1,34 +1,6 @@
 """One line segment per object in a mask or point set, with no tuning."""
 
-from .detection import detect, detect_points
-from .foreground import find_foreground
-from .io.saved import load_result, save_result
-from .io.saved_series import load_series, save_series
-from .methods import METHODS, Dpm, Plsc, PlscClassic, Spcls
-from .options import Options
-from .result import Detection
-from .series.frames import detect_frames, detect_series
-from .series.result import Series
-from .series.tracking import Tracks, track
+import lazy_loader
 
-__all__ = [
-    "METHODS",
-    "Detection",
-    "Dpm",
-    "Options",
-    "Plsc",
-    "PlscClassic",
-    "Series",
-    "Spcls",
-    "Tracks",
-    "detect",
-    "detect_frames",
-    "detect_points",
-    "detect_series",
-    "find_foreground",
-    "load_result",
-    "load_series",
-    "save_result",
-    "save_series",
-    "track",
-]
+# The public names are in __init__.pyi. Each loads on first use, so the command starts quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -38,9 +38,3 @@ def inner(function: F) -> F:
 def inline(function: F) -> F:
     """As `inner`, for a function so small and busy that it is compiled into its callers."""
     return cast(F, numba.njit(forceinline=True, **_INNER_FLAGS)(function))
-
-
-def is_compiled() -> bool:
-    """Whether this version's kernels have been compiled on this machine."""
-    folder = Path(numba.njit(cache=True)(is_compiled).stats.cache_path or "")
-    return any(folder.parent.glob(f"**/*_{_TAG}-*.nbi"))

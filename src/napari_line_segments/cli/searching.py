@@ -1,0 +1,147 @@
+"""From an input to its segments, with the foreground chosen as the widget would choose it."""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..detection import detect_points_steps, detect_steps
+from ..foreground import KINDS, height_band, is_grey, likely_side
+from ..foreground.colour import without_colour
+from ..io.settings import Search
+from ..methods import Method
+from ..progress import Progress, Steps
+from ..result import Detection
+from ..series.frames import detect_frames
+from ..series.masking import SAMPLED_FRAMES, Masking
+from ..series.result import Series
+from ..series.stacks import Stack
+from .inputs import Input
+
+_SIDES: dict[str | None, Any] = {"bright": "high", "high": "high", "dark": "low", "low": "low"}
+_KINDS: dict[str, Any] = {"high": "above", "low": "below"}
+_SAMPLE_PIXELS = 2**20  # in each of the pieces that speak for a tiled image
+_REACH = 32  # of a ridge filter and its estimate of the noise, in scales
+
+
+def in_points(given: Input, options: Method, search: Search) -> Steps[Detection]:
+    points, spacing = given.data, given.spacing
+    result = yield from detect_points_steps(points * spacing, options, search.seed)
+    return replace(result, segments=result.segments / spacing, points=points, spacing=spacing)
+
+
+def in_image(
+    given: Input, pixels: np.ndarray, options: Method, search: Search, exclude: Any
+) -> Steps[Detection]:
+    yield Progress("Finding the foreground", 0.0)
+    known = pixels if exclude is None else np.ma.array(pixels, mask=exclude)
+    frame = Stack(known[None])
+    masking = _masking(frame, search, _band(given, search)).settled(frame)
+    mask, facts = masking.apply(known)
+    result = yield from detect_steps(mask, options, search.seed, spacing=given.spacing)
+    return replace(result, metadata={**result.metadata, **facts})
+
+
+def in_tiles(given: Input, options: Method, search: Search, exclude: Any) -> Steps[Detection]:
+    import dask.array as da  # slow to import
+
+    yield Progress("Finding the foreground", 0.0)
+    image: Any = da.asarray(given.data)
+    sides = np.minimum(given.shape, round(_SAMPLE_PIXELS ** (1 / image.ndim)))
+    corners = np.linspace(0, given.shape - sides, SAMPLED_FRAMES).astype(int)
+    pieces = Stack(np.stack([np.asarray(image[*map(slice, x, x + sides)]) for x in corners]))
+    side, facts = _SIDES.get(search.foreground), {}
+    masking = _masking(pieces, search, None)
+    if masking.foreground in KINDS or any(map(is_grey, _some(pieces))):
+        masking = masking.settled(pieces)
+        side, facts = "high", {"foreground": masking.foreground, "threshold": masking.threshold}
+        depth = 0 if masking.foreground in _KINDS.values() else _REACH * max(search.scales)
+        meta = np.empty((0,) * image.ndim, np.float32)
+        image = image.map_overlap(partial(_masked_tile, masking), depth, "none", meta=meta)
+    result = yield from detect_steps(
+        image, options, search.seed, foreground=side, exclude=exclude, spacing=given.spacing
+    )
+    vars(result)["metadata"] = {**result.metadata, **facts}  # `replace` would load every point
+    return result
+
+
+def in_frames(
+    given: Input, pixels: Any, options: Method, search: Search, exclude: Any
+) -> Steps[Series]:
+    time_axis = given.time_axis or 0
+    stack, frames = Stack(pixels, time_axis), {}
+    yield Progress("Finding the foreground", 0.0)
+    masking = _masking(stack, search, _band(given, search))
+    settings: dict[str, Any] = {**vars(masking), "exclude": exclude, "spacing": given.spacing}
+    with closing(
+        detect_frames(pixels, options, search.seed, time_axis=time_axis, **settings)
+    ) as run:
+        for frame, frames[frame] in run:
+            yield Progress(f"{stack.shape[0]:,} frames", (frame + 1) / stack.shape[0])
+    times: Any = given.cadence
+    return Series(frames, stack.shape, times, given.unit, time_axis)
+
+
+def greys(given: Input, search: Search) -> Any:
+    """An image's values, one a pixel; still lazy if it is a stack or is tiled."""
+    is_whole = given.time_axis is None and not given.is_tiled
+    data = np.asarray(given.data) if is_whole else given.data
+    if not given.is_colour:
+        return data
+    side = _SIDES.get(search.foreground)
+    if is_whole:
+        return without_colour(data, side)
+    import dask.array as da  # slow to import
+
+    chunks = [1 if axis == given.time_axis else -1 for axis in range(data.ndim)]
+    frames: Any = da.asarray(data).rechunk(chunks)
+    side = side or ("high" if likely_side(frames.blocks[0].sum(axis=-1)) == "above" else "low")
+    meta = np.empty((0,) * (data.ndim - 1), np.float32)
+    return frames.map_blocks(without_colour, side, drop_axis=data.ndim - 1, meta=meta)
+
+
+def _masking(stack: Stack, search: Search, within: np.ndarray | None) -> Masking:
+    choice, threshold = search.foreground, search.threshold
+    kind: Any
+    if choice is None:
+        kind = "auto" if threshold is None else likely_side(np.ma.stack(_some(stack)))
+    elif (
+        choice == "edges"
+        or (choice in _KINDS and threshold is not None)
+        or any(map(is_grey, _some(stack)))
+    ):
+        kind = _KINDS.get(choice, choice)
+    else:
+        kind, threshold = _SIDES[choice], None
+    return Masking(kind, threshold, search.scales, within)
+
+
+def _some(stack: Stack) -> list[np.ndarray]:
+    numbers = np.linspace(0, stack.shape[0] - 1, SAMPLED_FRAMES).astype(int)
+    return [stack.read(number) for number in set(numbers.tolist())]
+
+
+def _masked_tile(masking: Masking, tile: np.ndarray) -> np.ndarray:
+    """1 for foreground, 0 for background and NaN for missing."""
+    mask: Any
+    if masking.foreground in _KINDS.values():
+        beyond: Any = np.greater if masking.foreground == "above" else np.less
+        mask = np.ma.array(beyond(tile, masking.threshold), mask=~np.isfinite(tile))
+    else:
+        mask = masking.apply(tile)[0]
+    return np.asarray(np.ma.filled(mask.astype(np.float32), np.nan))
+
+
+def _band(given: Input, search: Search) -> np.ndarray | None:
+    if given.limb is None:
+        return None
+    if len(given.shape) != 2:
+        raise ValueError("a limb needs a plane, not a volume")
+    side = float(np.sqrt(given.spacing.prod()))
+    high = None if search.max_height is None else search.max_height / side
+    band = height_band(given.shape, given.limb, search.min_height / side, high)
+    if not band.any():
+        raise ValueError("none of its pixels lies in the band of heights above the limb")
+    return band
