@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from napari.utils._proxies import PublicOnlyProxy
 
-from napari_line_segments import PlscClassic
+from napari_line_segments import Dpm, PlscClassic
 from napari_line_segments.plugin import detect_layer
 from napari_line_segments.plugin.iterations import show_iterations
 
@@ -65,3 +65,23 @@ def test_the_plot_follows_the_slider_and_leaves_with_the_layer(make_napari_viewe
     assert marker.get_xdata()[0] == 0
     viewer.layers.remove(layer)
     assert "Objective" not in viewer.window.dock_widgets
+
+
+def test_a_rerun_that_records_nothing_leaves_no_stale_iterations(make_napari_viewer, cross, line):
+    viewer = make_napari_viewer()
+    source = viewer.add_image(cross)
+    layer, *_ = record(viewer, source)
+    detect_layer(viewer, viewer.add_image(line))
+    assert layer in viewer.layers
+    detect_layer(viewer, source)
+    assert layer not in viewer.layers
+    assert "Objective" not in viewer.window.dock_widgets
+
+
+def test_iterations_and_intervals_of_scaled_points_are_in_the_layers_coordinates(model):
+    noise = np.random.default_rng(0).normal(0, 0.05, (60, 2))
+    source = model.add_points(np.linspace((20, 10), (40, 50), 60) + noise, scale=(10, 3))
+    lines, _ = detect_layer(model, source, Dpm(record_iterations=True))
+    result = lines.metadata["detection"]
+    for ends in (result.segments, result.history[-1], result.extras["end_intervals"]):
+        np.testing.assert_allclose(ends.reshape(-1, 2).mean(axis=0), (30, 30), atol=3)

@@ -12,8 +12,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 from roifile import roiread
 
-from napari_line_segments import edit
-from napari_line_segments.plugin import detect_layer, limb_form, measure_views
+from napari_line_segments import edit, samples
+from napari_line_segments.plugin import detect_layer, limb_form, measure_views, measuring
 from napari_line_segments.plugin.document import document_of
 from napari_line_segments.plugin.measure_widget import EXPORTS, PLOTS, MeasureWidget
 from napari_line_segments.plugin.measuring import import_points, import_segments, measure_layer
@@ -211,3 +211,36 @@ def test_layers_and_a_worker_may_outlive_the_window(model, qtbot, cross):
     model.layers.clear()
     qtbot.waitUntil(lambda: widget._worker is None, timeout=60_000)
     assert len(lines.data) == 1
+
+
+@pytest.mark.parametrize("method", ["plsc", "spcls"])
+def test_after_an_edit_only_its_neighbours_are_measured(model, widget, table, monkeypatch, method):
+    image = model.add_image(np.tile(samples.spicules(), 3), scale=(2, 2))
+    lines, _ = detect_layer(model, image, method)
+    table()
+    document, counts, whole = document_of(lines), [], measuring.measure_segments
+
+    def counted(result, **keywords):
+        counts.append(len(result.ids))
+        return whole(result, **keywords)
+
+    monkeypatch.setattr(measuring, "measure_segments", counted)
+    ends = document.result.segments
+    for step in [
+        lambda: document.apply(edit.delete, 3),
+        lambda: document.apply(edit.split, ends[0].mean(axis=0), 0),
+        lambda: document.apply(edit.move, 5, ends[5] + 2),
+        document.undo,
+        lambda: document.apply(edit.annotate, 7, note="seen"),
+        lambda: document.apply(edit.filter_segments, length=(170, None)),
+        lambda: document.apply(edit.merge, [0, document.result.ids[-1]]),
+    ]:
+        counts.clear()
+        step()
+        table()
+        assert sum(counts) <= 40
+        expected = measure_layer(lines, image).table
+        pd.testing.assert_frame_equal(widget.measurement.table, expected)
+        assert widget.measurement.table.attrs == expected.attrs
+    image.data = 7.0 * image.data
+    assert table().intensity_max.max() == pytest.approx(7)

@@ -5,7 +5,8 @@ import pytest
 from napari.layers import Layer, Shapes
 from numpy.testing import assert_allclose
 
-from napari_line_segments.plugin import detect_layer, layers
+from napari_line_segments import load_result
+from napari_line_segments.plugin import detect_layer, layers, save_layer
 from napari_line_segments.plugin.outputs import show_certainty
 
 
@@ -108,3 +109,22 @@ def test_a_crossing_is_a_blend_and_clutter_is_grey(model, cross):
     assert_allclose(colours[middle], (colours[one] + colours[other]) / 2, atol=0.1)
     assert_allclose(colours[stray], (0.5, 0.5, 0.5, 1), atol=0.01)
     assert_allclose(points.features["certainty"][[one, middle, stray]], [1, 0.5, 0], atol=0.1)
+
+
+def test_switching_to_the_3d_view_is_no_edit(model, line):
+    source = model.add_image(np.stack([0 * line, line, 0 * line]), name="a")
+    for ndisplay in (2, 3, 2):
+        model.dims.ndisplay = ndisplay
+        lines, _ = detect_layer(model, source, volume=True)
+        assert len(lines.data) == 1
+        assert [x.name for x in model.layers] == ["a", "a points", "a segments"]
+
+
+def test_the_settings_of_the_search_are_saved(model, line, tmp_path):
+    corners = [[10, 0], [10, 63], [30, 63], [30, 0]]
+    within = model.add_shapes([corners], shape_type="polygon", name="top")
+    source = model.add_image(9.0 - 5 * line + np.eye(64))
+    lines, _ = detect_layer(model, source, foreground="low", threshold=6, within=within)
+    search = load_result(save_layer(lines, tmp_path / "a.segments")).metadata["search"]
+    assert [search[x] for x in ("foreground", "threshold", "within")] == ["low", 6, "top"]
+    assert_allclose(search["outlines"], [corners])

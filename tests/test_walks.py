@@ -14,7 +14,7 @@ from napari_line_segments import examples, load_result
 from napari_line_segments.io.imports import read_segments
 from napari_line_segments.measure.orientation import alignment
 from napari_line_segments.measure.solar import Limb, solar_figures
-from napari_line_segments.plugin import examples as menu
+from napari_line_segments.plugin import samples as menu
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 

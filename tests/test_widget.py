@@ -1,5 +1,7 @@
 """Real clicks in a real viewer."""
 
+import subprocess
+import sys
 import threading
 from typing import Literal
 
@@ -13,7 +15,7 @@ from pydantic import Field
 from qtpy.QtCore import Qt, QThreadPool
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit
 
-from napari_line_segments import METHODS, Options, detect
+from napari_line_segments import METHODS, Options, detect, samples
 from napari_line_segments.foreground.scanning import scan
 from napari_line_segments.plugin import job as job_module
 from napari_line_segments.plugin import widget as widget_module
@@ -342,3 +344,47 @@ def test_the_search_keeps_to_a_band_above_the_limb(viewer, widget, run, line):
     widget.inputs.heights["high"].value = "10"
     run()
     assert_allclose(viewer.layers[1].data[:, 1], np.arange(20, 41))
+
+
+@pytest.mark.parametrize("method", list(METHODS))
+def test_each_method_can_be_cancelled_while_it_fits(viewer, widget, click, qtbot, method):
+    source = viewer.add_image(np.tile(samples.spicules(), (3, 3)))
+    widget.method.value = method
+
+    def cancel_once_begun(*_):
+        if widget.progress.value > 0:
+            click(widget.cancel_button)
+
+    widget.progress.changed.connect(cancel_once_begun)
+    click(widget.detect_button)
+    qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=PATIENCE)
+    wait_for_workers(qtbot)
+    assert widget.status.value == "Cancelled."
+    assert list(viewer.layers) == [source]
+
+
+def test_widgets_can_be_collected():
+    """In a process of its own, since the fault is an abort."""
+    script = """
+import gc, weakref
+from napari.components import ViewerModel
+from napari_line_segments.plugin.edit_widget import EditWidget
+from napari_line_segments.plugin.widget import DetectWidget
+
+for kind in (DetectWidget, EditWidget):
+    widget = weakref.ref(kind(ViewerModel()))
+    gc.collect()
+    gc.collect()
+print("alive")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.strip(), "Traceback" in done.stderr) == (0, "alive", False)
+
+
+def test_our_widgets_open_as_tabs_and_leave_the_window_its_size(viewer, widget, qtbot):
+    viewer.window.resize(1200, 850)
+    for name in ("Edit segments", "Measure segments"):
+        dock, _ = viewer.window.add_plugin_dock_widget("napari-line-segments", name)
+        qtbot.waitUntil(lambda dock=dock: not dock.visibleRegion().isEmpty())
+    assert len(dock.parentWidget().tabifiedDockWidgets(dock)) == 2
+    assert dock.parentWidget().height() == 850

@@ -31,10 +31,10 @@ contributions:
       python_name: napari_line_segments.plugin.measure_widget:MeasureWidget
       title: Measure segments
     - id: napari-line-segments.limb
-      python_name: napari_line_segments.plugin.examples:limb
+      python_name: napari_line_segments.plugin.samples:limb
       title: Open a generated solar limb
     - id: napari-line-segments.fibres
-      python_name: napari_line_segments.plugin.examples:fibres
+      python_name: napari_line_segments.plugin.samples:fibres
       title: Open generated fibres
   widgets:
     - command: napari-line-segments.detect

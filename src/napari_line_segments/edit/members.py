@@ -144,6 +144,18 @@ def amended(result: Detection, members: Members | None = None, **changes: Any) -
     return new
 
 
+def differing(old: Detection, new: Detection) -> np.ndarray:
+    """The points of the segments that came, went, or were weighed again, hidden or shown."""
+    both = [(Members.of(result), np.flatnonzero(result.shown)) for result in (old, new)]
+    columns = [{id(members.columns[k]): k for k in shown.tolist()} for members, shown in both]
+    same = columns[0].keys() & columns[1].keys()
+    parts = [
+        members.rows_of([own[key] for key in own.keys() - same])
+        for (members, _), own in zip(both, columns, strict=True)
+    ]
+    return np.union1d(parts[0], parts[1])
+
+
 def box_of(places: np.ndarray, margin: np.ndarray | float = 0.0) -> np.ndarray:
     """The box round (n, D) places; NaN, which meets nothing, if there are none."""
     if len(places) == 0:

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -16,7 +15,7 @@ from ..result import Detection
 from .listing import Listing
 from .painting import Palette, repaint
 from .reconciling import NO_SEGMENT, reconciled
-from .region import Region, data_to_world
+from .region import Region
 
 UNDO_DEPTH = 200
 _TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
@@ -154,7 +153,7 @@ class Document:
 
     def _on_transformed(self) -> None:
         self.sync()
-        self.lines.metadata["region"] = placed(self.region, self.lines)
+        self.lines.metadata["region"] = self.region.on(self.lines)
         with self.paused():
             self.listing.write(self.lines, self.region, self.result, self.lines.features)
         self.changed()
@@ -178,20 +177,6 @@ def document_of(lines: Layer) -> Document:
 def documents() -> list[Document]:
     """Those whose layers are alive, oldest first."""
     return list(_documents.values())
-
-
-def placed(region: Region, layer: Layer) -> Region:
-    """The same part of the data, where a layer's transform and units now put it."""
-    units = [layer.units[axis] for axis in region.axes]
-    to_world = data_to_world(layer, (units[-1],) * layer.ndim) @ region.embedding
-    placement = {name: getattr(layer, name) for name in (*_TRANSFORMS, "axis_labels")}
-    symbol = f"{units[-1]:~}".replace("pixel", "px")
-    return replace(
-        region,
-        placement=placement | {"affine": layer.affine.affine_matrix.copy()},
-        to_world=to_world[[*region.axes, -1]],
-        unit=symbol if all(unit.is_compatible_with(units[-1]) for unit in units) else "",
-    )
 
 
 def _weakly(layer: Layer | None) -> Callable[[], Layer | None]:

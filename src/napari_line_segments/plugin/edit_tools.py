@@ -160,7 +160,9 @@ class Tools:
         """More when zoomed out, where a click is less exact."""
         result = self.document.result
         return float(
-            np.clip(_REACH / self.viewer.camera.zoom, *np.multiply((1, 4), default_reach(result)))
+            np.clip(
+                _REACH / self.viewer.scene.camera.zoom, *np.multiply((1, 4), default_reach(result))
+            )
         )
 
     def _image(self) -> "_Plane | None":
@@ -206,7 +208,9 @@ class Tools:
 
     def _pick(self, place: np.ndarray, toggles: bool) -> None:
         """napari selects only on a line's thin core; a click anywhere on its object will do."""
-        id_ = edit.segment_at(self.document.result, place, reach=_REACH / self.viewer.camera.zoom)
+        id_ = edit.segment_at(
+            self.document.result, place, reach=_REACH / self.viewer.scene.camera.zoom
+        )
         near = np.array([] if id_ is None else [id_], int)
         self.document.select(np.setxor1d(self._was_selected, near) if toggles else near)
 

@@ -16,6 +16,7 @@ from ..edit import filter_segments
 from ..edit.change import places_of
 from ..io.saved import SUFFIX
 from .controls import group
+from .docking import open_as_tab, when_destroyed
 from .document import is_result
 from .edit_tools import MODES, Tools
 from .filter_sliders import FilterSliders
@@ -106,7 +107,8 @@ class EditWidget(Container[Any]):
         for keyword, field in {"class_": self.class_, "note": self.note}.items():
             field.native.editingFinished.connect(partial(self._on_typed, keyword, field))
         self.native_parent_changed.connect(self._on_parent_changed)
-        self.native.destroyed.connect(lambda: self._attachments.close())
+        open_as_tab(self)
+        when_destroyed(self, self._attachments.close)
         layers = self._viewer.layers
         for event in (layers.events.inserted, layers.events.removed, layers.events.renamed):
             event.connect(self._on_layers_changed)

@@ -1,6 +1,8 @@
 """A fit's iterations along a slider."""
 
-from weakref import WeakSet
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
@@ -12,7 +14,7 @@ from .outputs import result_of
 from .region import data_to_world
 
 # Kept outside the layers, so that a duplicate is the user's own and outlives a rerun.
-_ours: WeakSet[Vectors] = WeakSet()
+_ours: WeakKeyDictionary[Vectors, object] = WeakKeyDictionary()  # with their source's id
 
 
 def show_iterations(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:
@@ -23,21 +25,35 @@ def show_iterations(viewer: ViewerModel, result: Detection, shapes: Layer) -> Ve
     """
     if not result.history:
         raise ValueError("this result has no iterations: detect with record_iterations=True")
-    camera = viewer.scene.camera
-    view = camera.center, camera.zoom
-    for old in [layer for layer in viewer.layers if layer in _ours]:
-        viewer.layers.remove(old)
-    layer = _layer(viewer, result, shapes)
-    _ours.add(layer)
-    viewer.add_layer(layer)
-    viewer.dims.set_point(0, len(result.history) - 1)
-    camera.center, camera.zoom = view  # napari resets it whenever an axis comes or goes
+    remove_iterations(viewer)
+    layer, source = _layer(viewer, result, shapes), result_of(shapes).source
+    _ours[layer] = None if source is None else source.unique_id
+    with _camera_kept(viewer):
+        viewer.add_layer(layer)
+        viewer.dims.set_point(0, len(result.history) - 1)
     viewer.layers.selection.active = shapes
     if hasattr(viewer, "window"):
         from .objective import dock_objective  # needs Qt
 
         dock_objective(viewer, layer, result.objective)
     return layer
+
+
+def remove_iterations(viewer: ViewerModel, source: Layer | None = None) -> None:
+    """Take away the iterations of an earlier run on this source, or on any."""
+    for layer in [layer for layer in viewer.layers if layer in _ours]:
+        if source is None or _ours[layer] == source.unique_id:
+            with _camera_kept(viewer):
+                viewer.layers.remove(layer)
+
+
+@contextmanager
+def _camera_kept(viewer: ViewerModel) -> Iterator[None]:
+    """napari resets the view whenever an axis comes or goes."""
+    camera = viewer.scene.camera
+    view = camera.center, camera.zoom
+    yield
+    camera.center, camera.zoom = view
 
 
 def _layer(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:

@@ -11,7 +11,7 @@ from ..detection import detect_points_steps, detect_steps
 from ..options import Options
 from ..progress import Progress, Steps, drain
 from ..result import Detection
-from .iterations import show_iterations
+from .iterations import remove_iterations, show_iterations
 from .layers import build_layers
 from .outputs import publish
 from .region import Region
@@ -60,13 +60,16 @@ class Job:
         publish(self.viewer, self.layer, self._region, outcome.lines, outcome.points)
         if outcome.result.history:
             show_iterations(self.viewer, outcome.result, outcome.lines)
+        else:
+            remove_iterations(self.viewer, self.layer)
 
     def _search_pixels(self) -> Steps[Detection]:
         mask, ignored, notes = yield from self._source.steps()
         result = yield from detect_steps(
             mask, self._method, self._seed, exclude=ignored, spacing=self._region.spacing
         )
-        return replace(result, notices=(*notes, *result.notices))
+        metadata = {**result.metadata, "search": self._source.record}
+        return replace(result, notices=(*notes, *result.notices), metadata=metadata)
 
     def _search_points(self) -> Steps[tuple[Detection, np.ndarray]]:
         """Detect in world lengths; also tell which rows of the layer were searched."""
@@ -74,7 +77,14 @@ class Job:
         is_here = (self._data[:, list(fixed)].round() == list(fixed.values())).all(axis=1)
         points = self._data[is_here][:, axes]
         result = yield from detect_points_steps(points * spacing, self._method, self._seed)
-        result = replace(result, segments=result.segments / spacing, points=points, spacing=spacing)
+        result = replace(
+            result,
+            segments=result.segments / spacing,
+            history=tuple(segments / spacing for segments in result.history),
+            extras={**result.extras, **{k: v / spacing for k, v in result.segment_extras.items()}},
+            points=points,
+            spacing=spacing,
+        )
         return result, np.flatnonzero(is_here)
 
 

@@ -64,6 +64,8 @@ def build_layers(
     else:  # Every point keeps its row, so that it joins back to the source.
         shown = np.isin(np.arange(count), drawn)
         points = _points(result, region, listing.palette, np.arange(count), indices, shown=shown)
+    # At every redraw napari spells out each point's symbol, which is slow unless it is a string.
+    points.symbol.fill(str(points.current_symbol))
     lines = _lines(result, region, listing)
     Document(lines, points, listing)
     return lines, points, notes

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from napari.layers import Layer, Shapes
+from napari.layers.base import ActionType
 
 from ..edit.change import places_of
 from ..result import Detection
@@ -56,7 +57,8 @@ class Listing:
         own = pd.concat([layer.features.drop(index=going), added])
         ends = region.embed(new.segments[coming])
         if isinstance(layer, Shapes):
-            with layer.block_thumbnail_update():  # it would draw a hundred lines, twice
+            # Or napari would draw a thumbnail twice, and measure every layer four times.
+            with layer.block_thumbnail_update(), layer.events.data.blocker() as blocked:
                 if len(going):
                     layer.remove(going.tolist())
                 layer.add(ends, shape_type="line", edge_color=colours, edge_width=widths)
@@ -68,6 +70,11 @@ class Listing:
             layer.edge_color = colours if len(colours) else "white"
         self.ids = np.concatenate([np.delete(self.ids, going), new.ids[coming]])
         self.write(layer, region, new, own)
+        if isinstance(layer, Shapes) and blocked.count:
+            rows = tuple(range(len(self.ids)))
+            layer.events.data(
+                value=layer.data, action=ActionType.CHANGED, data_indices=rows, vertex_indices=((),)
+            )
 
     def colour_new(self, layer: Shapes, result: Detection, rows: np.ndarray) -> None:
         """Give lines that were drawn with napari's tools the colour of their points."""

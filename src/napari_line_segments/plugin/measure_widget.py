@@ -18,6 +18,7 @@ from qtpy.QtWidgets import QFileDialog, QSizePolicy, QTabWidget
 from ..io.export import write_plot, write_table
 from ..measure.orientation import alignment
 from .controls import group
+from .docking import open_as_tab
 from .document import Document, document_of
 from .limb_form import LimbForm
 from .measure_views import PlotView, TableView
@@ -46,6 +47,7 @@ class MeasureWidget(Container[Any]):
         self.measurement: Measurement | None = None  # what is on show
         self._worker: Any = None
         self._is_stale = False
+        self._is_image_new = False  # since what is on show was measured
         self._document: Document | None = None
         self._arc: Any = None  # the layer that shows the limb
         self._events: list[Any] = []
@@ -73,6 +75,8 @@ class MeasureWidget(Container[Any]):
         except ValueError as error:
             self._show(error)
             return
+        if self.measurement is not None and not self._is_image_new:
+            measurement = measurement.following(self.measurement)
         self._worker = create_worker(_worked_out, measurement, _start_thread=False)
         self._worker.returned.connect(self._on_returned)
         self._worker.start()
@@ -129,6 +133,7 @@ class MeasureWidget(Container[Any]):
             (self.points_button, partial(self._import, import_points)),
         ):
             button.native.clicked.connect(partial(self._report, action))
+        open_as_tab(self)
         events = self._viewer.layers.events
         events.inserted.connect(self._on_inserted)
         events.removed.connect(self._on_removed)
@@ -165,14 +170,20 @@ class MeasureWidget(Container[Any]):
             emitter.disconnect(self)
         lines, image = self.layer.value, self.image.value
         self._document = None if lines is None else document_of(lines)
-        self._events = [] if self._document is None else [self._document.changed]
-        if image is not None:
-            self._events += [getattr(image.events, x) for x in ("data", "scale", "translate")]
+        events = {} if image is None else image.events.emitters
+        self._events = [events[x] for x in ("data", "paint", "scale", "translate") if x in events]
         for emitter in self._events:
-            emitter.connect(self._schedule)
+            emitter.connect(self._on_image_changed)
+        if self._document is not None:
+            self._events.append(self._document.changed)
+            self._document.changed.connect(self._schedule)
         if isinstance(lines, Shapes):
             self._events.append(lines.events.highlight)
             lines.events.highlight.connect(self._on_selected)
+        self._on_image_changed()
+
+    def _on_image_changed(self) -> None:
+        self._is_image_new = True
         self._schedule()
 
     def _schedule(self) -> None:
@@ -194,6 +205,7 @@ class MeasureWidget(Container[Any]):
         if self._is_stale:
             self.measure()
         else:
+            self._is_image_new &= self._timer.isActive()  # it may have changed again meanwhile
             self._show(outcome)
 
     def _show(self, outcome: Measurement | Exception) -> None:

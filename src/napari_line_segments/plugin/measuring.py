@@ -1,7 +1,7 @@
 """What the Measure widget does, with no Qt."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Points, Vectors
 from pint import get_application_registry
 
+from ..edit.remeasuring import remeasured
 from ..io.export import write_labels, write_table
 from ..io.files import PathLike, checked_suffix
 from ..io.imports import read_points, read_segments, stated_unit
@@ -19,6 +20,7 @@ from ..measure.intensity import intensity_profiles
 from ..measure.segments import stretches
 from ..measure.solar import Limb, solar_axes
 from ..measure.table import measure_segments
+from ..result import Detection
 from .document import document_of
 from .layers import build_layers, plain_region
 from .outputs import Result, result_of
@@ -35,6 +37,20 @@ class Measurement:
     result: Result
     image: Layer | None
     limb: Limb | None
+    whole: Detection  # with the segments that the filters hide
+    earlier: tuple[pd.DataFrame, Detection] | None = None  # a table to update, and what it is of
+
+    def following(self, last: "Measurement") -> "Measurement":
+        """The same, taking from `last` what edits have not changed. The image must be as it was."""
+        if (
+            (self.image, self.limb) != (last.image, last.limb)
+            or self.result.region is not last.result.region
+            or self.whole.points is not last.whole.points
+        ):
+            return self
+        new = replace(self, earlier=(last.table, last.whole))
+        vars(new)["pixels"] = last.pixels
+        return new
 
     @cached_property
     def pixels(self) -> np.ndarray | None:
@@ -50,9 +66,12 @@ class Measurement:
     def table(self) -> pd.DataFrame:
         """As `measure_segments` gives it, in the layer's world units."""
         detection, to_world, unit = self.result[:3]
-        return measure_segments(
-            detection, self.pixels, limb=self.limb, unit=unit, to_world=to_world
+        measure = partial(
+            measure_segments, image=self.pixels, limb=self.limb, unit=unit, to_world=to_world
         )
+        if self.earlier is None:
+            return measure(detection)
+        return remeasured(*self.earlier, self.whole, measure)
 
     @cached_property
     def profiles(self) -> pd.DataFrame:
@@ -110,14 +129,14 @@ def measure_layer(
             f"{image.name!r} does not lie on the segments' pixels: "
             "give both layers the same axes, scale and position, or choose another image"
         )
-    return Measurement(result, image, limb)
+    return Measurement(result, image, limb, lines.metadata["detection"])
 
 
 def limb_of(layer: Layer | None, region: Region) -> Limb:
     """The limb in the header of a layer that was opened from a FITS file."""
     header: Any = None if layer is None else layer.metadata.get("fits_header")
     if header is None:
-        raise ValueError("the image has no FITS header: type the limb's values, or click on it")
+        raise ValueError('the image has no FITS header: set "Solar limb" to none, or another way')
     if sorted(region.ndim - number for number in solar_axes(header)) != region.axes:
         raise ValueError("the segments do not lie in the plane of the header's solar axes")
     return Limb.from_header(header)

@@ -164,7 +164,8 @@ def _fingerprint(layer: Layer) -> str:
         content = [layer.data, *looks, *symbols, repr(layer.text.string)]
     elif isinstance(layer, Shapes):
         vertices = np.concatenate(layer.data) if layer.data else None
-        looks = [layer.edge_color, np.array(layer.edge_width), np.array(layer.z_index)]
+        colours = layer.edge_color.astype(np.float32)  # as a switch between 2-D and 3-D does
+        looks = [colours, np.array(layer.edge_width), np.array(layer.z_index)]
         content = [vertices, *looks, repr(layer.text.string)]
     else:
         content = [layer.data, layer.edge_color, layer.edge_width]

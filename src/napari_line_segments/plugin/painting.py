@@ -8,7 +8,7 @@ from napari.utils.colormaps import ensure_colormap
 from scipy import sparse
 
 from ..colours import colour_unlike, point_colours
-from ..edit.members import Members, meeting
+from ..edit.members import Members, differing, meeting
 from ..result import Detection
 
 
@@ -46,7 +46,7 @@ def point_looks(
 def repaint(layer: Points, old: Detection, new: Detection, palette: Palette) -> None:
     """Update those of a layer's points that differ between two results."""
     drawn, (indices, blends) = layer.metadata["rows"], layer.metadata["posterior_colours"]
-    rows = _differing(old, new)
+    rows = differing(old, new)
     slots = drawn.searchsorted(rows).clip(max=len(drawn) - 1)
     slots = slots[drawn[slots] == rows]
     if not len(slots) or "index" not in layer.features:
@@ -93,15 +93,3 @@ def line_widths(result: Detection, places: np.ndarray) -> np.ndarray:
 
 def opaque(colours: np.ndarray) -> np.ndarray:
     return np.column_stack([colours, np.ones(len(colours))]).astype(np.float32)
-
-
-def _differing(old: Detection, new: Detection) -> np.ndarray:
-    """The points of the segments that came, went, or were weighed again, hidden or shown."""
-    both = [(Members.of(result), np.flatnonzero(result.shown)) for result in (old, new)]
-    columns = [{id(members.columns[k]): k for k in shown.tolist()} for members, shown in both]
-    same = columns[0].keys() & columns[1].keys()
-    parts = [
-        members.rows_of([own[key] for key in own.keys() - same])
-        for (members, _), own in zip(both, columns, strict=True)
-    ]
-    return np.union1d(parts[0], parts[1])

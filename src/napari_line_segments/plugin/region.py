@@ -34,7 +34,14 @@ class Region:
         to_data = np.linalg.inv(data_to_world(layer, viewer.layers.units))
         index = to_data @ [*viewer.dims.point[skipped:], 1]
         fixed = {axis: round(index[axis]) for axis in range(layer.ndim) if axis not in axes}
+        return cls._of(layer, axes, fixed)
 
+    def on(self, layer: Layer) -> Self:
+        """The same part of the data, where a layer's transform and units now put it."""
+        return self._of(layer, self.axes, self.fixed)
+
+    @classmethod
+    def _of(cls, layer: Layer, axes: list[int], fixed: dict[int, int]) -> Self:
         unit = layer.units[axes[-1]]
         to_world = data_to_world(layer, (unit,) * layer.ndim) @ _embedding(axes, fixed)
         is_uniform = all(layer.units[axis].is_compatible_with(unit) for axis in axes)

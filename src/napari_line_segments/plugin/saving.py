@@ -13,7 +13,7 @@ from ..edit.members import amended
 from ..io.files import PathLike
 from ..io.saved import SUFFIX, load_result, save_result
 from ..result import Detection
-from .document import Document, document_of, documents, placed
+from .document import Document, document_of, documents
 from .layers import build_layers
 from .outputs import name_layers
 from .reconciling import NO_SEGMENT
@@ -63,7 +63,7 @@ def save_as_typed(lines: Layer, path: str) -> Path:
 
 def _state(document: Document) -> dict[str, Any]:
     lines, points, listing = document.lines, document.points, document.listing
-    region, result = placed(document.region, lines), document.result
+    region, result = document.region.on(lines), document.result
     listing.set_aside(lines, np.arange(len(listing.ids)))
     ids, others = result.ids.tolist(), np.flatnonzero(listing.ids == NO_SEGMENT)
     state = {

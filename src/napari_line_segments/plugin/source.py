@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from napari.components import ViewerModel
@@ -131,6 +131,21 @@ class Source:
         if len(region.axes) > 2 and (drawn is not None or settings.limb is not None):
             raise ValueError("a drawn region or a band of heights needs a plane, not a volume")
         self._outlines = None if drawn is None else outlines(viewer, drawn, layer, region)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The settings in a form that suits JSON, to be saved with a result."""
+        given = self._settings
+        return {
+            "foreground": self._choice,
+            "threshold": given.threshold,
+            "scales": list(given.scales),
+            "exclude": None if given.exclude is None else given.exclude.name,
+            "within": None if given.within is None else given.within.name,
+            "outlines": [outline.tolist() for outline in self._outlines or ()],
+            "limb": None if given.limb is None else repr(given.limb),
+            "heights": list(given.heights),
+        }
 
     def steps(self) -> Steps[Found]:
         """Read the pixels and find their foreground."""

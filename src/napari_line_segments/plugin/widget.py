@@ -10,6 +10,7 @@ from ..methods import METHODS
 from ..options import Options
 from ..progress import Progress
 from .controls import controls_for, group, parse, status_label
+from .docking import open_as_tab, when_destroyed
 from .job import Job, Outcome
 from .outputs import show_certainty
 from .runner import Runner, error_text
@@ -109,7 +110,8 @@ class DetectWidget(Container[Any]):
         self.detect_button.clicked.connect(self.detect)
         self.cancel_button.clicked.connect(self.cancel)
         self.native_parent_changed.connect(self._on_moved)  # as when its dock is closed
-        self.native.destroyed.connect(lambda: self._abandon())  # as when the window is closed
+        open_as_tab(self)
+        when_destroyed(self, self._abandon)
         self._viewer.layers.events.removed.connect(self._on_removed)
 
     def _on_moved(self) -> None:
