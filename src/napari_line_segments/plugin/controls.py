@@ -8,6 +8,7 @@ from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, Spi
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSizePolicy
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -22,11 +23,13 @@ def group(widgets: Iterable[Any], **arguments: Any) -> Container[Any]:
     return container
 
 
-def status_label(tooltip: str) -> Label:
+def status_label(tooltip: str = "") -> Label:
     """Wrapped text that stays plain, whatever names or errors it quotes."""
     label = Label(name="status", tooltip=tooltip)
     label.native.setTextFormat(Qt.TextFormat.PlainText)
     label.native.setWordWrap(True)
+    # Or one long word would widen the dock.
+    label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return label
 
 

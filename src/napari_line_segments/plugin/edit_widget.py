@@ -7,15 +7,14 @@ from typing import Any
 
 import napari
 import numpy as np
-from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, PushButton
+from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, PushButton
 from napari.layers import Layer, Shapes
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QSizePolicy
+from qtpy.QtWidgets import QFileDialog
 
 from ..edit import filter_segments
 from ..edit.change import places_of
 from ..io.saved import SUFFIX
-from .controls import group
+from .controls import group, status_label
 from .docking import open_as_tab, when_destroyed
 from .document import is_result
 from .edit_tools import MODES, Tools
@@ -77,11 +76,7 @@ class EditWidget(Container[Any]):
         self.save = self._button(
             "Save result…", self._save, "Save everything, to reopen with File > Open."
         )
-        self.hint, self.summary, self.status = Label(), Label(), Label()
-        for label in (self.hint, self.summary, self.status):
-            label.native.setTextFormat(Qt.TextFormat.PlainText)
-            label.native.setWordWrap(True)
-            label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.hint, self.summary, self.status = status_label(), status_label(), status_label()
 
     def _button(self, text: str, action: Callable[[Tools], None], tooltip: str) -> PushButton:
         button = PushButton(text=text, tooltip=tooltip)

@@ -71,9 +71,12 @@ class Listing:
         self.ids = np.concatenate([np.delete(self.ids, going), new.ids[coming]])
         self.write(layer, region, new, own)
         if isinstance(layer, Shapes) and blocked.count:
-            rows = tuple(range(len(self.ids)))
+            every = tuple(range(len(self.ids)))
             layer.events.data(
-                value=layer.data, action=ActionType.CHANGED, data_indices=rows, vertex_indices=((),)
+                value=layer.data,
+                action=ActionType.CHANGED,
+                data_indices=every,
+                vertex_indices=((),),
             )
 
     def colour_new(self, layer: Shapes, result: Detection, rows: np.ndarray) -> None:

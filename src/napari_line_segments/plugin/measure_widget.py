@@ -8,16 +8,16 @@ from typing import Any
 import napari
 import numpy as np
 import pandas as pd
-from magicgui.widgets import ComboBox, Container, Label, PushButton
+from magicgui.widgets import ComboBox, Container, PushButton
 from napari.layers import Image, Labels, Layer, Shapes
 from napari.qt.threading import create_worker
 from qtpy.compat import isalive
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFileDialog, QSizePolicy, QTabWidget
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QFileDialog, QTabWidget
 
 from ..io.export import write_plot, write_table
 from ..measure.orientation import alignment
-from .controls import group
+from .controls import group, status_label
 from .docking import open_as_tab
 from .document import Document, document_of
 from .limb_form import LimbForm
@@ -100,11 +100,7 @@ class MeasureWidget(Container[Any]):
         self.points_button = PushButton(
             text="Import points…", tooltip="From a CSV file or ImageJ's point ROIs."
         )
-        self.summary, self.status = Label(), Label()
-        for label in (self.summary, self.status):
-            label.native.setTextFormat(Qt.TextFormat.PlainText)
-            label.native.setWordWrap(True)
-            label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary, self.status = status_label(), status_label()
 
     def _lay_out(self) -> None:
         tabs = QTabWidget()
