@@ -91,7 +91,8 @@ def _as_astropy(table: pd.DataFrame, ascii_only: bool) -> "Table":
     if ascii_only:
         texts = texts.map(lambda text: text.encode("unicode_escape").decode())
     columns = {x: texts[x].to_numpy(str) if x in texts else table[x].to_numpy() for x in table}
-    units = {name: unit for name, unit in table.attrs.get("units", {}).items() if name in table}
+    stated = table.attrs.get("units", {})  # FITS has no unit for a count of frames
+    units = {name: unit for name, unit in stated.items() if name in table and "frame" not in unit}
     return Table(columns, units=units, meta=table.attrs.get("meta"))
 
 

@@ -84,6 +84,9 @@ def read_archive(path: PathLike, read: Callable[[zipfile.ZipFile], T]) -> T:
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
+                # Without its own end, a series would pass for the archive of its last frame.
+                if min((part.header_offset for part in archive.infolist()), default=0):
+                    raise zipfile.BadZipFile("its index is missing")
                 return read(archive)
         except KeyError as error:
             cause = f"a part is missing ({error.args[0]})"

@@ -20,7 +20,7 @@ _FOOT_ALONG, _FOOT_SHARE = 1.0, 0.1  # and that share of the length
 _TIP_SHARE = 0.5
 _TURN = np.radians(5)
 _LOG_GIRTH = 0.25
-_MISSED = 0.5  # the cost of each frame that a link skips
+_MISSED = np.log(4)  # the cost of going unseen in a frame, as if one time in four
 _LIMIT = 4.5  # the cost at which a link is no better than none
 
 
@@ -37,7 +37,7 @@ def relink(series: Series, links: np.ndarray, next_track: int, max_missed: int) 
     keys = zip(frames.tolist(), ids.tolist(), strict=True)
     tracks = np.array([known.get(key, NEW) for key in keys], int)
     if (shown & (tracks == NEW)).any():
-        ends = segments * series.spacing
+        ends, clock = segments * series.spacing, frames // series.stride
         girths = widths + 2 * max(result.pixel_size for result in results)
 
         def extend(rows: np.ndarray, clock: np.ndarray) -> np.ndarray:
@@ -45,9 +45,9 @@ def relink(series: Series, links: np.ndarray, next_track: int, max_missed: int) 
 
         rows, last = np.flatnonzero(shown | (tracks != NEW)), tracks.max()
         if last != NEW:  # Going backwards, a segment can join a track that starts after it.
-            earlier = extend(rows[::-1], -frames)[::-1]
+            earlier = extend(rows[::-1], -clock)[::-1]
             tracks[rows] = np.where(earlier > last, NEW, earlier)
-        found = extend(rows, frames)
+        found = extend(rows, clock)
         tracks[rows] = np.where(found > last, found - last - 1 + next_track, found)
     return np.column_stack([frames, ids, tracks]).compress(tracks != NEW, axis=0)
 
@@ -61,6 +61,7 @@ def _link(
     """
     tracks, next_track = given.copy(), given.max(initial=-1) + 1
     drifts = np.zeros((len(frames), ends.shape[2]))  # of each track's foot, per frame
+    turns = np.cumsum(np.diff(frames, prepend=0) != 0)  # a blank frame tells against no track
     last = np.empty(0, int)  # the latest segment of each open track
     for here in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames)) + 1):
         if not len(here):
@@ -74,6 +75,7 @@ def _link(
             costs, misses = _costs(
                 expected[i], ends[new[j]], girths[old[i]], girths[new[j]], steps[i]
             )
+            costs += _MISSED * (turns[here[0]] - turns[old[i]] - 1)
             chosen = _matched(i, j, costs, len(old), len(new))
             i, j = i[chosen], j[chosen]
             tracks[new[j]] = tracks[old[i]]
@@ -118,7 +120,7 @@ def _costs(
         np.log(after / before) / _LOG_GIRTH,
     ]
     # The tails are heavy, since a detection can be far out in one respect alone.
-    return 2.5 * np.log1p(np.square(changes) / 4).sum(axis=0) + _MISSED * (steps - 1), aside
+    return 2.5 * np.log1p(np.square(changes) / 4).sum(axis=0), aside
 
 
 def _matched(i: np.ndarray, j: np.ndarray, costs: np.ndarray, olds: int, news: int) -> np.ndarray:

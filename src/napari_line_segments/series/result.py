@@ -64,6 +64,11 @@ class Series:
         """The size of a pixel along each axis of a frame."""
         return next(iter(self.frames.values())).spacing
 
+    @property
+    def stride(self) -> int:
+        """The step between the frames that were searched."""
+        return max(int(np.gcd.reduce(np.diff(list(self.frames)))), 1)
+
     def stack_of(self, array: Any) -> Stack:
         """The frames of an array on the grid that was searched."""
         stack = Stack(array, self.time_axis)

@@ -59,8 +59,9 @@ def active_client() -> Any:
 
 
 def computed(piece: Any) -> Any:
-    """A dask array's values, worked out in this thread. Anything else comes back as it is."""
-    return piece.compute(scheduler="synchronous") if is_lazy(piece) else piece
+    """A dask array's values, which a task works out in its own thread. Anything else as it is."""
+    scheduler = "synchronous" if _is_in_task.get() else None
+    return piece.compute(scheduler=scheduler) if is_lazy(piece) else piece
 
 
 def is_lazy(piece: Any) -> bool:

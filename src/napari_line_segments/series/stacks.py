@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .scheduling import is_lazy
+from .scheduling import computed, is_lazy
 
 BLOCK_BYTES = 2**27  # the most that is read at once, from a store that keeps frames together
 
@@ -75,5 +75,5 @@ class Stack:
 
 def _loaded(block: Any) -> np.ndarray:
     """In memory, which a view of a memory map is not."""
-    values = block.compute() if is_lazy(block) else block
+    values = computed(block)
     return np.array(values) if isinstance(values, np.memmap) else np.asanyarray(values)

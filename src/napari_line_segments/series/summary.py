@@ -77,7 +77,8 @@ def _summary(
 ) -> pd.DataFrame:
     """`ends` and `widths` are in `unit`."""
     times = np.arange(series.shape[0], dtype=float) if series.times is None else series.times
-    steps = np.gradient(times) if len(times) > 1 else np.ones(1)
+    stride = series.stride
+    steps = stride * np.gradient(times) if len(times) > 1 else np.ones(1)
     tick = "frame" if series.times is None else "s"
     spans = ends[:, 1] - ends[:, 0]
     groups = table.assign(length=np.linalg.norm(spans, axis=1), width=widths).groupby("track")
@@ -89,14 +90,14 @@ def _summary(
     middles = ends.mean(axis=1)
     aside = middles - np.vecdot(middles, axes[owner])[:, None] * axes[owner]
     sideways = np.linalg.norm([_fit(x, elapsed, owner, 1)[0][:, 1] for x in aside.T], axis=0)
-    rate, cadence = f"{unit or 1}/{tick}", (steps[first] + steps[last]) / 2
+    rate, cadence = unit and f"{unit}/{tick}", (steps[first] + steps[last]) / 2
     units = table.attrs["units"]
     means = ("foot_plane", "foot_row", "foot_col", "inclination")
     columns = {
         "first_frame": (first, ""),
         "last_frame": (last, ""),
         "detections": (groups.size(), ""),
-        "missed": (last - first + 1 - groups.size(), ""),
+        "missed": ((last - first) // stride + 1 - groups.size(), ""),
         "start": (times[first], tick),
         "cadence": (cadence, tick),
         "lifetime": (duration + cadence, tick),
@@ -105,11 +106,11 @@ def _summary(
         **{name: (groups[name].mean(), units[name]) for name in means if name in table},
         **{f"max_{x}": (groups[x].max(), units[x]) for x in _HEIGHTS if x in table},
         "tip_speed": (speed, rate),
-        "deceleration": (slowing, f"{rate}2"),
-        "deceleration_error": (error, f"{rate}2"),
+        "deceleration": (slowing, rate and f"{rate}2"),
+        "deceleration_error": (error, rate and f"{rate}2"),
         "sideways_speed": (sideways, rate),
-        "cut_start": (~np.isin(first - 1, list(series.frames)), ""),
-        "cut_end": (~np.isin(last + 1, list(series.frames)), ""),
+        "cut_start": (~np.isin(first - stride, list(series.frames)), ""),
+        "cut_end": (~np.isin(last + stride, list(series.frames)), ""),
         "border": (groups["border"].any(), ""),
         "overlap": (groups["overlap"].mean(), ""),
     }
