@@ -1,6 +1,7 @@
 """`line-segments detect`: every kind of input, and what becomes of the output folder."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from astropy.io import fits
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from napari_line_segments import METHODS, Plsc, cli, load_result
+from napari_line_segments import METHODS, Plsc, cli, examples, load_result
 from napari_line_segments.io.imports import read_segments
 from napari_line_segments.io.settings import Search, load_settings, save_settings
 
@@ -84,7 +85,14 @@ def test_bad_files_are_named_with_their_causes_and_the_others_finish(line, capsy
     Path("nothing").mkdir()
     png("halves.png", np.arange(64 * 64).reshape(64, 64) > 1500)
     tifffile.imwrite("two.tif", np.zeros((2, 9, 9), "u1"), imagej=True, metadata={"axes": "CYX"})
+    with tifffile.TiffWriter("pages.tif") as file:
+        for _ in range(4):
+            file.write(line, metadata=None)
+    with tifffile.TiffFile("pages.tif") as file:
+        last_page = file.pages[-1].offset
+    os.truncate("pages.tif", last_page)
     causes = {
+        "pages.tif": "cut short",
         "gone.png": "No such file",
         "nothing": "holds no PNG",
         "empty.tif": "it is empty",
@@ -172,6 +180,8 @@ def test_extras_can_be_added_later(line):
     picture = np.asarray(Image.open("out/line.overlay.png"))
     assert (picture[60:63, 90] == 255).all(axis=1).any()
     assert not picture[90, 60].any()
+    assert run("line.png", "--min-length", "50", "--overwrite") == 0
+    assert len(read_segments("out/line.rois.zip").segments) == 0
 
 
 def test_every_option_has_a_flag_and_flags_override_saved_settings(line, capsys):
@@ -232,6 +242,23 @@ def test_a_cube_gives_tracks_in_the_units_of_its_header_wherever_its_time_is():
     assert written()["first.csv"] == written()["last.csv"]
     assert len(tifffile.imread("out/first.overlay.tif")) == 6
     assert len(read_segments("out/first.rois.zip", plane=[4]).segments) == 1
+
+
+def test_the_limb_of_a_header_adds_solar_figures():
+    examples.write_limb("limb.fits")
+    assert run("limb.fits", "--limb", "header", "--min-height", "0.5") == 0
+    assert len(table("limb")) == pytest.approx(len(examples.limb().segments), abs=2)
+    assert table("limb").foot_height_arcsec.median() == pytest.approx(0.5, abs=0.2)
+
+
+def test_excluded_pixels_are_missing(line):
+    column = np.zeros_like(line)
+    column[:, 28:33] = True
+    png("in/line.png", line | column)
+    png("in/column.png", column)
+    assert run("in", "--exclude", "in/column.png") == 0
+    assert list(written()) == ["line.csv"]
+    assert_allclose(ends("line"), LINE, atol=0.5)
 
 
 def test_stacks_may_be_coloured_or_volumes_or_have_channels():

@@ -36,12 +36,12 @@ class _Entry(NamedTuple):
     path: Path
     name: str
     state: str
+    extras: frozenset[str]
 
 
 def run_batch(arguments: Namespace, options: Method, search: Search) -> int:
     """Return the exit status: 1 if any input failed."""
-    extras = frozenset(name for name in EXTRAS if getattr(arguments, name))
-    job = Job(options, search, extras, _exclusion(arguments.exclude))
+    job = Job(options, search, _exclusion(arguments.exclude))
     with ExitStack() as stack:
         if arguments.scheduler:
             stack.enter_context(_client(arguments.scheduler))
@@ -53,9 +53,10 @@ def run_batch(arguments: Namespace, options: Method, search: Search) -> int:
         batch = _Batch(arguments, job, bar)
         stack.enter_context(install_listener("numba:compile", Watch(lambda: batch.say(NOTICE))))
         batch.run()
-    batch.say(
-        ", ".join(f"{n:,} {end}" for end, n in batch.counts.items()) + f"; see {arguments.out}"
-    )
+    if not batch.counts:
+        raise ValueError("the given files are all the command's own output")
+    counts = ", ".join(f"{count:,} {end}" for end, count in sorted(batch.counts.items()))
+    batch.say(f"{counts}. The tables are in {arguments.out}")
     return int("failed" in batch.counts)
 
 
@@ -75,7 +76,9 @@ class _Batch:
                 continue
             for entry, given in group:
                 with self._guarding(entry.path):
-                    self._keep(entry, drain(self._shown(entry, self._job.steps(given))))
+                    self._keep(
+                        entry, drain(self._shown(entry, self._job.steps(given, entry.extras)))
+                    )
 
     def say(self, line: str) -> None:
         if not self._arguments.quiet:
@@ -100,15 +103,17 @@ class _Batch:
         paths, at = self._paths(), dict(arguments.at)
         self._total = self._bar.total = len(paths) + self.counts.total()
         settings = as_text(job.options, job.search), sorted(at.items()), arguments.decimal
+        extras = frozenset(name for name in EXTRAS if getattr(arguments, name))
         others = [arguments.exclude] if arguments.exclude else []
         for path, name in folder.names(paths).items():
             with self._guarding(path):
                 state = state_of([path, *others], repr((settings, version("napari-line-segments"))))
-                if folder.is_done(name, state, job.extras):
+                if folder.is_done(name, state, extras):
                     self._count("done before", f"{path}: done before -> {name}{TABLE}")
                     continue
                 folder.check(name, state, [TABLE])
-                yield _Entry(path, name, state), read_input(path, job.search, at, arguments.decimal)
+                entry = _Entry(path, name, state, extras | folder.extras(name))
+                yield entry, read_input(path, job.search, at, arguments.decimal)
 
     def _shown(self, entry: _Entry, steps: Steps[Outcome]) -> Steps[Outcome]:
         with closing(steps):
@@ -125,7 +130,7 @@ class _Batch:
         with self._guarding(entry.path):
             if isinstance(outcome, str):
                 raise ValueError(outcome)
-            self._folder.keep(*entry, self._job.extras, outcome.files)
+            self._folder.keep(*entry, outcome.files)
             notices = "".join(f"\n    {notice}" for notice in outcome.notices)
             self._count("done", f"{entry.path}: {outcome.summary} -> {entry.name}{TABLE}{notices}")
 
@@ -158,7 +163,7 @@ def _is_task(given: Input) -> bool:
 
 def _attempt(job: Job, entry: _Entry, given: Input) -> tuple[_Entry, Outcome | str]:
     try:
-        return entry, drain(job.steps(replace(given, data=computed(given.data))))
+        return entry, drain(job.steps(replace(given, data=computed(given.data)), entry.extras))
     except Exception as error:
         return entry, _cause(error)
 

@@ -21,6 +21,13 @@ from ..io.images import image_suffix
 TABLE, OVERLAY, ROIS, RESULT = ".csv", ".overlay.png", ".rois.zip", ".segments"
 FRAMES, TRACKS = ".overlay.tif", ".tracks.csv"
 ENDINGS = (TABLE, OVERLAY, FRAMES, ROIS, RESULT, TRACKS)
+_EXTRA_OF = {
+    OVERLAY: "overlay",
+    FRAMES: "overlay",
+    ROIS: "rois",
+    RESULT: "result",
+    TRACKS: "tracks",
+}
 HIDDEN = ".line-segments"
 
 
@@ -63,6 +70,13 @@ class Folder:
             )
             taken.update(_files(names[path]))
         return names
+
+    def extras(self, name: str) -> set[str]:
+        """What earlier runs left besides the table. It is made again with it, or it would be stale."""
+        made = self._receipts[name].files if name in self._receipts else {}
+        return {
+            x for end, x in _EXTRA_OF.items() if end in made and (self.path / (name + end)).exists()
+        }
 
     def is_done(self, name: str, state: str, extras: Collection[str]) -> bool:
         """Whether all that is asked for was made from the input as it is, with these settings."""

@@ -40,20 +40,19 @@ class Outcome(NamedTuple):
 class Job:
     options: Method
     search: Search
-    extras: frozenset[str]
     exclude: np.ndarray | None
 
-    def steps(self, given: Input) -> Steps[Outcome]:
+    def steps(self, given: Input, extras: frozenset[str]) -> Steps[Outcome]:
         if self.exclude is not None and self.exclude.shape != given.shape:
             own = f"is searched in the shape {given.shape}" if given.shape else "holds points"
             raise ValueError(f"it {own}, but --exclude has the shape {self.exclude.shape}")
         with TemporaryDirectory() as folder:
             write = self._single if given.time_axis is None else self._stack
-            summary, notices = yield from write(given, str(Path(folder, "_")))
+            summary, notices = yield from write(given, extras, str(Path(folder, "_")))
             files = {path.name[1:]: path.read_bytes() for path in Path(folder).iterdir()}
         return Outcome(files, summary, list(dict.fromkeys([*given.notices, *notices])))
 
-    def _single(self, given: Input, stem: str) -> Steps[_Said]:
+    def _single(self, given: Input, extras: frozenset[str], stem: str) -> Steps[_Said]:
         pixels = greys(given, self.search) if given.shape else None
         if pixels is None:
             result = yield from in_points(given, self.options, self.search)
@@ -70,41 +69,41 @@ class Job:
         else:
             table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
         write_table(table, stem + TABLE)
-        if "overlay" in self.extras:
+        if "overlay" in extras:
             overlay(result, pixels).save(stem + OVERLAY, compress_level=1)
-        if self._wants_rois(given, notices):
+        if "rois" in extras and _is_flat(given, notices):
             write_rois(result, stem + ROIS)
-        if "result" in self.extras:
+        if "result" in extras:
             save_result(result, stem + RESULT)
-        if "tracks" in self.extras:
+        if "tracks" in extras:
             notices.append("No tracks: it is not a stack of frames.")
         return _counted(len(table), "segment") + _foreground(result), notices
 
-    def _stack(self, given: Input, stem: str) -> Steps[_Said]:
+    def _stack(self, given: Input, extras: frozenset[str], stem: str) -> Steps[_Said]:
         pixels = greys(given, self.search)
         series = yield from in_frames(given, pixels, self.options, self.search, self.exclude)
         yield Progress("Writing", 1.0)
         notices = [notice for result in series.frames.values() for notice in result.notices]
-        found = track(series, limb=given.limb) if "tracks" in self.extras else series
+        found = track(series, limb=given.limb) if "tracks" in extras else series
         table = measure_series(found, pixels, limb=given.limb)
         write_table(table, stem + TABLE)
         summary = f"{_counted(len(table), 'segment')} in {_counted(len(series.frames), 'frame')}"
         if isinstance(found, Tracks):
             write_table(found.summary, stem + TRACKS)
             summary += f", {_counted(len(found.summary), 'track')}"
-        if "overlay" in self.extras:
+        if "overlay" in extras:
             _write_overlays(series, Stack(pixels, series.time_axis), stem + FRAMES)
-        if self._wants_rois(given, notices):
+        if "rois" in extras and _is_flat(given, notices):
             write_series_rois(found, stem + ROIS)
-        if "result" in self.extras:
+        if "result" in extras:
             save_series(found, stem + RESULT)
         return summary + _foreground(series[0]), notices
 
-    def _wants_rois(self, given: Input, notices: list[str]) -> bool:
-        is_flat = len(given.spacing) == 2
-        if "rois" in self.extras and not is_flat:
-            notices.append("No ROIs: ImageJ's lines lie in a plane.")
-        return "rois" in self.extras and is_flat
+
+def _is_flat(given: Input, notices: list[str]) -> bool:
+    if len(given.spacing) > 2:
+        notices.append("No ROIs: ImageJ's lines lie in a plane.")
+    return len(given.spacing) == 2
 
 
 def _write_overlays(series: Series, stack: Stack, path: str) -> None:

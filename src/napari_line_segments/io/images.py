@@ -1,7 +1,12 @@
 """Images and stacks from PNG, JPEG, TIFF, FITS and zarr. Large ones are read as they are used."""
 
+import logging
+import struct
+import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +63,9 @@ def image_suffix(path: Path) -> str:
 
 def read_image(path: Path) -> Picture:
     """Read an image by the suffix of its name."""
-    if path.is_dir():
-        return _from_zarr(path)
-    if not (suffix := image_suffix(path)):
+    if not (suffix := ".zarr" if path.is_dir() else image_suffix(path)):
         raise ValueError("its name is not that of a PNG, JPEG, TIFF, FITS, zarr or CSV file")
-    if path.stat().st_size == 0:
+    if path.is_file() and path.stat().st_size == 0:
         raise ValueError("it is empty")
     return _READERS[suffix](path)
 
@@ -85,11 +88,26 @@ def _from_photo(path: Path) -> Picture:
 
 
 def _from_tiff(path: Path) -> Picture:
+    """tifffile only logs some damage, and goes on with the pages that it has."""
+    log, logger = BufferingHandler(sys.maxsize), logging.getLogger("tifffile")
+    logger.addHandler(log)
+    try:
+        picture = _first_series(path)
+        if errors := [x for x in log.buffer if x.levelno >= logging.ERROR]:
+            raise ValueError(errors[0].getMessage())
+    except (ValueError, RuntimeError, IndexError, struct.error) as error:
+        raise ValueError(f"it is cut short, damaged, or another kind of file ({error})") from error
+    finally:
+        logger.removeHandler(log)
+    return replace(picture, notices=(*picture.notices, *(x.getMessage() for x in log.buffer)))
+
+
+def _first_series(path: Path) -> Picture:
     import tifffile  # slow to import
 
     with tifffile.TiffFile(path) as tiff:
         if not tiff.series:
-            raise ValueError("it holds no image: it may have been cut short")
+            raise ValueError("it holds no image")
         series, *others = tiff.series
         axes, data = series.axes, None
         if others and all(x.shape == series.shape and len(x.pages) == 1 for x in tiff.series):
@@ -118,7 +136,9 @@ def _lazy_tiff(path: Path) -> Any:
 def _from_fits(path: Path) -> Picture:
     from .fits import read_fits  # astropy is slow to import
 
-    image = read_fits(path)
+    with warnings.catch_warnings():  # a file that lacks pixels gets a plainer error
+        warnings.filterwarnings("ignore", "File may have been truncated")
+        image = read_fits(path)
     axes = tuple("T" if unit in ("s", "min", "h", "d") else "?" for unit in image.units)
     return Picture(image.data, image.scale, image.units, axes, False, image.header, image.notices)
 
@@ -128,6 +148,8 @@ def _from_zarr(path: Path) -> Picture:
     import dask.array as da  # slow to import
     import zarr
 
+    if not any((path / mark).is_file() for mark in _ZARR_MARKS):
+        raise ValueError(f"it is not a zarr folder, which holds one of {', '.join(_ZARR_MARKS)}")
     node: Any = zarr.open(path.absolute(), mode="r")
     names = []
     if isinstance(node, zarr.Group):
