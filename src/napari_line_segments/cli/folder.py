@@ -72,7 +72,7 @@ class Folder:
         return names
 
     def extras(self, name: str) -> set[str]:
-        """What earlier runs left besides the table. It is made again with it, or it would be stale."""
+        """What earlier runs left besides the table, and would go stale if not made with it."""
         made = self._receipts[name].files if name in self._receipts else {}
         return {
             x for end, x in _EXTRA_OF.items() if end in made and (self.path / (name + end)).exists()

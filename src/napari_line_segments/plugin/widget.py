@@ -14,6 +14,7 @@ from .docking import open_as_tab, when_destroyed
 from .job import Job, Outcome
 from .outputs import show_certainty
 from .runner import Runner, error_text
+from .settings_buttons import SettingsButtons
 from .source_form import SourceForm
 
 
@@ -28,6 +29,7 @@ class DetectWidget(Container[Any]):
         self.layer = self.inputs.layer
         self._make_options()
         self._make_actions()
+        self.settings = SettingsButtons(self, self._say)
         super().__init__(labels=False)
         self._lay_out()
         self._connect()
@@ -101,6 +103,7 @@ class DetectWidget(Container[Any]):
         self._folded = group([*self.knobs.values(), group([self.seed])], labels=False)
         self.extend([self.inputs.controls, heading, self.limits, group([self.method]), self.unfold])
         self.extend([self._folded, buttons, self.progress, self.certainty, self.status])
+        self.append(self.settings.controls)
         self.native.layout().addStretch()
 
     def _connect(self) -> None:
