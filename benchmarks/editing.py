@@ -14,6 +14,7 @@ import pandas as pd
 from napari_line_segments import Detection, detect, edit, load_result, save_result
 from napari_line_segments.plugin import detect_layer, load_layers, save_layer
 from napari_line_segments.plugin.edit_widget import EditWidget
+from napari_line_segments.plugin.measuring import measure_layer
 
 from .scenes import field
 
@@ -64,7 +65,7 @@ def widget(mask: np.ndarray, path: Path) -> Times:
     """Each time runs until the layers and the widget are up to date, without the next frame."""
     times, viewer = defaultdict(list), napari.Viewer(show=False)
     lines, _ = detect_layer(viewer, viewer.add_image(mask))
-    panel = EditWidget(viewer)
+    panel, image = EditWidget(viewer), viewer.layers[0]
     tools, document = panel.tools, panel.tools.document
     document.select(np.array([0]))
     timed(times, "first edit (indexes the points)", tools.delete)
@@ -74,7 +75,11 @@ def widget(mask: np.ndarray, path: Path) -> Times:
         timed(times, "click to add", tools.add_at, ends.mean(axis=0))
         timed(times, "undo", tools.undo)
         timed(times, "rough line", tools.add_line, ends + 2)
+        before = measure_layer(lines, image)
+        timed(times, "measure everything", getattr, before, "table")
         timed(times, "split", tools.split, ends.mean(axis=0))
+        after = measure_layer(lines, image).following(before)
+        timed(times, "measure after an edit", getattr, after, "table")
         document.select(document.result.ids[-2:])
         timed(times, "merge", tools.merge)
         timed(times, "class or note", tools.annotate, document.selected, note="seen")

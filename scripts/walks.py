@@ -23,15 +23,14 @@ def wait_until(is_done: Callable[[], bool]) -> None:
 
 
 def open_widget(viewer: napari.Viewer, name: str) -> Any:
-    """Dock one of the widgets in place of the others."""
-    viewer.window.remove_dock_widget("all")
+    """Dock one of the widgets, as the menu does."""
     return viewer.window.add_plugin_dock_widget(PLUGIN, name)[1]
 
 
 def detected(sample: str, lowest_height: str = "") -> napari.Viewer:
     """A viewer with the bright lines of a sample."""
     viewer = napari.Viewer()
-    viewer.window.resize(1500, 760)
+    viewer.window.resize(1500, 830)
     viewer.open_sample(PLUGIN, sample)
     widget = open_widget(viewer, "Detect line segments")
     widget.inputs.foreground.value = "bright"
@@ -66,8 +65,7 @@ def main() -> None:
 
     viewer = detected("fibres")
     widget = open_widget(viewer, "Measure segments")
-    for joint in [(47, 240), (134, 390)]:
-        document_of(viewer.layers[-1]).apply(edit.split, joint)
+    document_of(viewer.layers[-1]).apply(edit.split, (134, 390))
     widget.plot.weighted.value = True
     wait_until(lambda: not widget.is_busy)
     photograph(viewer, "walk-fibres.png")

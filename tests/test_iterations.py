@@ -85,3 +85,13 @@ def test_iterations_and_intervals_of_scaled_points_are_in_the_layers_coordinates
     result = lines.metadata["detection"]
     for ends in (result.segments, result.history[-1], result.extras["end_intervals"]):
         np.testing.assert_allclose(ends.reshape(-1, 2).mean(axis=0), (30, 30), atol=3)
+
+
+def test_the_plot_can_be_closed_before_its_layer(make_napari_viewer, qtbot, cross):
+    viewer = make_napari_viewer()
+    layer, *_ = record(viewer, viewer.add_image(cross))
+    viewer.window.remove_dock_widget(viewer.window.dock_widgets["Objective"])
+    qtbot.wait(20)
+    viewer.dims.set_point(0, 0)
+    viewer.layers.remove(layer)
+    assert viewer.dims.ndim == 2

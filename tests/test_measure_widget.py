@@ -244,3 +244,16 @@ def test_after_an_edit_only_its_neighbours_are_measured(model, widget, table, mo
         assert widget.measurement.table.attrs == expected.attrs
     image.data = 7.0 * image.data
     assert table().intensity_max.max() == pytest.approx(7)
+
+
+def test_the_table_follows_edits_down_to_no_segments_and_back(model, table, cross):
+    lines, _ = detect_layer(model, model.add_image(cross))
+    document = document_of(lines)
+    assert len(table()) == 2
+    document.apply(edit.delete, [0, 1])
+    assert (len(table()), "fwhm" in table()) == (0, True)
+    document.undo()
+    for row in (2, 4):  # over no points
+        document.apply(edit.add_line, [(row, 20), (row, 25)], snap=False)
+        assert table().origin.iloc[-1] == "drawn"
+    assert table().id.tolist() == [0, 1, 2, 3]

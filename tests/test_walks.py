@@ -55,7 +55,7 @@ def test_the_fibre_walk(run):
     run("walk-fibres.md")
     drawn, table = examples.fibres(), pd.read_csv("fibres.csv")
     assert len(table) == len(drawn.segments) == 42
-    assert (load_result("fibres.segments").origins == "edited").sum() == 4
+    assert (load_result("fibres.segments").origins == "edited").sum() == 2
     table = table.iloc[nearest(read_segments("RoiSet.zip").segments, drawn.segments)]
     spans = 0.1 * np.diff(drawn.segments, axis=1)[:, 0]
     angles, lengths = np.degrees(np.arctan(-spans[:, 0] / spans[:, 1])), np.hypot(*spans.T)

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from napari import Viewer
 from napari.layers import Layer
+from qtpy.compat import isalive
 
 
 def dock_objective(viewer: Viewer, layer: Layer, objective: np.ndarray) -> None:
@@ -21,20 +22,21 @@ def dock_objective(viewer: Viewer, layer: Layer, objective: np.ndarray) -> None:
     canvas.setFixedHeight(150)
     dock = viewer.window.add_dock_widget(canvas, name="Objective", area="bottom")
 
+    def is_open() -> bool:
+        """The user may close the plot, or the window, first."""
+        return isalive(canvas) and canvas.parent() is not None  # type: ignore[no-untyped-call]
+
     def follow() -> None:
-        if layer.ndim <= viewer.dims.ndim:
+        if is_open() and layer.ndim <= viewer.dims.ndim:
             marker.set_xdata([viewer.dims.point[-layer.ndim]] * 2)
             canvas.draw_idle()  # type: ignore[no-untyped-call]
 
-    def disconnect() -> None:
-        viewer.dims.events.point.disconnect(follow)
-        viewer.layers.events.removing.disconnect(close)
-
     def close(event: Any) -> None:
         if viewer.layers[event.index] == layer:  # not `is`: plugins get napari's proxies
-            disconnect()
-            viewer.window.remove_dock_widget(dock)
+            viewer.dims.events.point.disconnect(follow)
+            viewer.layers.events.removing.disconnect(close)
+            if is_open():
+                viewer.window.remove_dock_widget(dock)
 
     viewer.dims.events.point.connect(follow)
     viewer.layers.events.removing.connect(close)
-    dock.destroyed.connect(disconnect)  # the user may close it first
