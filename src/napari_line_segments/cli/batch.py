@@ -48,7 +48,9 @@ def run_batch(arguments: Namespace, options: Method, search: Search) -> int:
         # With no terminal there is no bar, only a line for each input.
         shape = "{percentage:3.0f}% |{bar:20}| {elapsed}, {remaining} left{postfix}"
         bar = stack.enter_context(
-            tqdm(total=1, bar_format=shape, leave=False, disable=arguments.quiet or None)
+            tqdm(
+                total=1, bar_format=shape, miniters=0, leave=False, disable=arguments.quiet or None
+            )
         )
         batch = _Batch(arguments, job, bar)
         stack.enter_context(install_listener("numba:compile", Watch(lambda: batch.say(NOTICE))))

@@ -73,6 +73,8 @@ def settings_of(arguments: Namespace) -> tuple[Method, Search]:
     saved = dict(search)
     if given.get("foreground", search.foreground) != search.foreground:
         del saved["threshold"]  # as in the widget: it means nothing for another kind
+    if "spacing" in given and search.unit == "px":
+        del saved["unit"]
     try:
         knobs = {name: given[name] for name in model.model_fields if name in given}
         options = model(**{name: getattr(options, name) for name in kept} | knobs)

@@ -57,7 +57,7 @@ class SettingsButtons:
         is_complete = typed.lower().endswith(".json")
         path = Path(typed if is_complete else f"{typed}.json")
         save_settings(options, search, path, overwrite=is_complete)
-        text = f"Saved {path.name}, for: line-segments detect FILES --out DIR --settings FILE"
+        text = f"Saved {path.name}. The command line-segments detect takes it with --settings."
         if form.within.value is not None or form.exclude.value is not None:
             text += "\nThe 'Keep to' and 'Exclude' layers are not saved: give --exclude an image."
         return text
