@@ -41,3 +41,13 @@ def worst_miss(found, expected):
     ]
     miss = np.minimum(*misses)
     return miss[linear_sum_assignment(miss)].max(initial=0)
+
+
+def jets():
+    """Eight frames, the fourth blank: a bar 50 long, and one that grows from 20 by 3 a frame."""
+    stack = np.zeros((8, 64, 64), bool)
+    stack[:, 5:55, 44:47] = True
+    for frame in range(8):
+        stack[frame, 5 : 25 + 3 * frame, 14:17] = True
+    stack[3] = False
+    return stack
