@@ -19,16 +19,16 @@ contributions:
       python_name: napari_line_segments.plugin.fits_reader:get_reader
       title: Open a FITS image or cube
     - id: napari-line-segments.edit
-      python_name: napari_line_segments.plugin.edit_widget:EditWidget
+      python_name: napari_line_segments.plugin.series_dialogs:EditAnyWidget
       title: Edit segments
     - id: napari-line-segments.read_result
-      python_name: napari_line_segments.plugin.saving:get_reader
+      python_name: napari_line_segments.plugin.series_files:get_reader
       title: Open a saved result
     - id: napari-line-segments.write_result
-      python_name: napari_line_segments.plugin.saving:write
+      python_name: napari_line_segments.plugin.series_files:write
       title: Save a result
     - id: napari-line-segments.measure
-      python_name: napari_line_segments.plugin.measure_widget:MeasureWidget
+      python_name: napari_line_segments.plugin.series_dialogs:MeasureAnyWidget
       title: Measure segments
     - id: napari-line-segments.limb
       python_name: napari_line_segments.plugin.samples:limb
@@ -36,6 +36,9 @@ contributions:
     - id: napari-line-segments.fibres
       python_name: napari_line_segments.plugin.samples:fibres
       title: Open generated fibres
+    - id: napari-line-segments.track
+      python_name: napari_line_segments.plugin.track_widget:TrackWidget
+      title: Track segments
   widgets:
     - command: napari-line-segments.detect
       display_name: Detect line segments
@@ -43,6 +46,8 @@ contributions:
       display_name: Edit segments
     - command: napari-line-segments.measure
       display_name: Measure segments
+    - command: napari-line-segments.track
+      display_name: Track segments
   writers:
     - command: napari-line-segments.write_result
       display_name: Line segments, with edits and memberships

@@ -109,7 +109,11 @@ def export_series(
     overwrite: bool = False,
 ) -> None:
     """Write all frames as a table, ImageJ's ROIs (.zip) or a label stack (.tif), with any tracks."""
-    suffix, result, pager = checked_suffix(path, *SUFFIXES), _current(lines), tracker_of(lines).pager
+    suffix, result, pager = (
+        checked_suffix(path, *SUFFIXES),
+        _current(lines),
+        tracker_of(lines).pager,
+    )
     if suffix == ".zip":
         write_series_rois(result, path, overwrite=overwrite)
     elif suffix.startswith(".tif"):
@@ -128,7 +132,9 @@ def stack_under(pager: Pager, image: Layer | None) -> Any:
     if len(region.fixed) == 1 and not (is_rgb or isinstance(image, Labels)):
         return data
     if not isinstance(data, da.Array):
-        data = da.from_array(data, tuple(1 if k in region.fixed else -1 for k in range(data.ndim)), name=False)
+        data = da.from_array(
+            data, tuple(1 if k in region.fixed else -1 for k in range(data.ndim)), name=False
+        )
     key = region.fixed | {pager.axis: slice(None)}
     data = data[tuple(key.get(axis, slice(None)) for axis in range(region.ndim))]
     return data != 0 if isinstance(image, Labels) else data[..., :3].mean(-1) if is_rgb else data

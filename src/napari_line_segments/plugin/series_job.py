@@ -38,7 +38,9 @@ class Frames(Source):
         self.axis, self.dtype = axis, np.dtype(np.float32 if self._is_rgb else self.data.dtype)
         self.shape = tuple(self.data.shape[k] for k in (axis, *self.region.axes))
         self._side = _SIDES.get(self._choice)
-        self._to_covers = {x: data_to_data(viewer, layer, getattr(settings, x)) for x in self._covers}
+        self._to_covers = {
+            x: data_to_data(viewer, layer, getattr(settings, x)) for x in self._covers
+        }
         if "within" in self._covers and not self._to_covers["within"][:, axis].any():
             del self._to_covers["within"]  # the same in every frame
         self._moving = {name: self._covers.pop(name)[0] for name in self._to_covers}
@@ -81,7 +83,10 @@ class Frames(Source):
         start = self.region.fixed[self.axis]
         for frame in np.roll(np.arange(self.shape[0]), -start).tolist():
             pixels = self[frame,]
-            if len(known := np.ma.masked_invalid(pixels).compressed()) and known.min() < known.max():
+            if (
+                len(known := np.ma.masked_invalid(pixels).compressed())
+                and known.min() < known.max()
+            ):
                 break
         is_plain = choice != "edges" and (threshold is None or choice in ("bright", "dark"))
         if is_plain and not is_grey(pixels):

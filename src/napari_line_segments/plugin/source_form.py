@@ -14,6 +14,8 @@ from .limb_form import NONE, LimbForm
 from .outputs import is_output, is_result
 from .preview import Preview
 from .region import Region, shows_volume
+from .series_form import SeriesForm
+from .series_job import Frames
 from .source import Settings, Source
 
 _RIDGES = ("bright", "dark", "edges")
@@ -49,12 +51,21 @@ class SourceForm:
         self._preview = Preview(viewer, self._previewed, self._say)
         self._make_foreground()
         self._make_places()
-        rows = [self.layer, self.volume, self.foreground, self.threshold, self.widths]
+        self.series = SeriesForm(viewer, self.layer)
+        rows = [self.volume, self.foreground, self.threshold, self.widths]
         self._places = group(
             [group([self.within, self.draw, self.exclude]), self.limb.controls, self.heights],
             labels=False,
         )
-        parts = [group(rows), self.unfold, self._places, self.live, self.status]
+        parts = [
+            group([self.layer]),
+            self.series.controls,
+            group(rows),
+            self.unfold,
+            self._places,
+            self.live,
+            self.status,
+        ]
         self.controls = group(parts, labels=False)
         self._connect()
 
@@ -63,8 +74,8 @@ class SourceForm:
         """Whether the preview is being worked out."""
         return self._preview.is_busy
 
-    def source(self) -> Source:
-        """The chosen layer with the current settings."""
+    def source(self, time_axis: int | None = None) -> Source:
+        """The chosen layer with the current settings: the part on show, or else all its frames."""
         layer = self.layer.value
         if layer is None:
             raise ValueError("there is no layer to search: open an image, or File > Open Sample")
@@ -80,13 +91,17 @@ class SourceForm:
             given["foreground"] = self.foreground.value
             given["threshold"] = parse(_Threshold, [self.threshold]).threshold
             given["scales"] = self.widths.value if self.foreground.value in _RIDGES else SCALES
+        if time_axis is not None:
+            return Frames(self._viewer, layer, Settings(**given), time_axis)
         return Source(self._viewer, layer, Settings(**given))
 
     def refresh(self) -> None:
         """Show the controls that apply, and bring the preview up to date."""
         layer, is_ridge = self.layer.value, self.foreground.value in _RIDGES
         has_pixels, is_image = not isinstance(layer, Points), not isinstance(layer, Labels | Points)
-        self.volume.visible = layer is not None and layer.ndim > 2
+        self.series.refresh()
+        axes = 0 if layer is None else layer.ndim - (self.series.time_axis is not None)
+        self.volume.visible, self.volume.value = axes > 2, self.volume.value and axes > 2
         self.foreground.visible = self.threshold.visible = is_image
         self.threshold.native.setPlaceholderText(
             f"{SIGNAL_TO_NOISE:g} times the noise" if is_ridge else "automatic"
@@ -191,6 +206,7 @@ class SourceForm:
         for control in (*others, self.unfold, self.within, self.exclude, *self.heights):
             control.changed.connect(self.refresh)
         self.layer.changed.connect(self._on_layer_chosen)
+        self.series.all_frames.changed.connect(self.refresh)
         self.draw.clicked.connect(self._start_drawing)
         self._viewer.dims.events.ndisplay.connect(self._on_layer_chosen)
         events = self._viewer.layers.events

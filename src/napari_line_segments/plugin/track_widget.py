@@ -267,7 +267,9 @@ class TrackWidget(Container[Any]):
             self.plot.clear()
         elif not self._timer.isActive():
             source = source_of(tracker.pager.document, self._viewer)
-            self.plot.plot(tracker.pager, tracks, self.selected[0], stack_under(tracker.pager, source))
+            self.plot.plot(
+                tracker.pager, tracks, self.selected[0], stack_under(tracker.pager, source)
+            )
 
     def _join(self, tracker: Tracker) -> str:
         tracker.apply(Tracks.join, joined := self._joined())

@@ -75,7 +75,9 @@ class Tracker:
 
     def select(self, number: int) -> None:
         """Select a track's segment, in the nearest frame that has one."""
-        if self.tracks is not None and len(own := self.tracks.links[self.tracks.links[:, 2] == number]):
+        if self.tracks is not None and len(
+            own := self.tracks.links[self.tracks.links[:, 2] == number]
+        ):
             frame, id_, _ = own[np.abs(own[:, 0] - self.pager.frame).argmin()].tolist()
             self.pager.slide_to(frame)
             self.pager.document.select(np.array([id_]))
@@ -84,7 +86,10 @@ class Tracker:
         """Bring the layer of paths up to date, or make one. There is none with no tracks."""
         if self.tracks is None:
             return None
-        table, region = self.tracks.detections, self.pager.document.region.on(self.pager.document.lines)
+        table, region = (
+            self.tracks.detections,
+            self.pager.document.region.on(self.pager.document.lines),
+        )
         table, axis, layer = table.sort_values(["track", "frame"]), self.pager.axis, self.layer
         if table.empty:  # napari's layer cannot be
             return None
@@ -95,7 +100,9 @@ class Tracker:
             data = np.column_stack([numbers, tips])
             if layer is None:
                 looks = {"tail_length": 30, "colormaps_dict": {"colour": _COLOURS}}
-                layer = layers.Tracks(data, blending="translucent_no_depth", **looks, **region.placement)
+                layer = layers.Tracks(
+                    data, blending="translucent_no_depth", **looks, **region.placement
+                )
             else:
                 layer.color_by, layer.data = "track_id", data
             layer.features = {"colour": (shades + 0.5) / len(PALETTE)}
@@ -104,7 +111,9 @@ class Tracker:
             steps = np.diff(tips, axis=0, prepend=tips[:1])
             steps[np.diff(numbers, prepend=-1) != 0] = steps[:, axis] = 0
             if layer is None:
-                layer = layers.Vectors(None, ndim=region.ndim, vector_style="arrow", **region.placement)
+                layer = layers.Vectors(
+                    None, ndim=region.ndim, vector_style="arrow", **region.placement
+                )
             layer.data = np.stack([tips - steps, steps], axis=1)
             layer.edge_color = PALETTE[shades]
         if layer is not self.layer:

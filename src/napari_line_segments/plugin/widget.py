@@ -5,6 +5,7 @@ from typing import Any
 
 import napari
 from magicgui.widgets import CheckBox, ComboBox, Container, Label, ProgressBar, PushButton, SpinBox
+from qtpy.QtCore import QTimer
 
 from ..methods import METHODS
 from ..options import Options
@@ -14,8 +15,11 @@ from .docking import open_as_tab, when_destroyed
 from .job import Job, Outcome
 from .outputs import show_certainty
 from .runner import Runner, error_text
+from .series_job import Frames, SeriesJob
 from .settings_buttons import SettingsButtons
 from .source_form import SourceForm
+
+_COLLECT_MS = 300  # between showings of the frames that have come
 
 
 class DetectWidget(Container[Any]):
@@ -23,7 +27,9 @@ class DetectWidget(Container[Any]):
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         self._viewer = napari_viewer
-        self._job: Job | None = None
+        self._job: Job | SeriesJob | None = None
+        self._collector = QTimer()
+        self._collector.timeout.connect(self._collect)
         self._runner = Runner(self._say, self._on_progress)
         self.inputs = SourceForm(napari_viewer)
         self.layer = self.inputs.layer
@@ -43,20 +49,28 @@ class DetectWidget(Container[Any]):
             return
         method = self.method.value
         try:
-            source = self.inputs.source()
+            source = self.inputs.source(self.inputs.series.time_axis)
             options = parse(METHODS[method], [*self.limits, *self.knobs[method]])
         except (TypeError, ValueError) as error:
             self._say(error_text(error))
             return
-        self._job = job = Job(self._viewer, source, options, self.seed.value)
         self._say("")
-        self._runner.start(job.steps(), partial(self._on_returned, job))
+        if isinstance(source, Frames):
+            self._job = series = SeriesJob(self._viewer, source, options, self.seed.value)
+            self._runner.start(series.steps(), lambda _: self._say("\n".join(series.notes())))
+            self._collector.start(_COLLECT_MS)
+        else:
+            self._job = job = Job(self._viewer, source, options, self.seed.value)
+            self._runner.start(job.steps(), partial(self._on_returned, job))
 
     def cancel(self) -> None:
         """Free the widget at once. The worker stops at its next step, and is not heard again."""
         if self._runner.is_busy:
+            job = self._job
             self._runner.stop()
-            self._say("Cancelled.")
+            self._say(
+                "\n".join(["Cancelled.", *(job.notes() if isinstance(job, SeriesJob) else ())])
+            )
 
     def _make_options(self) -> None:
         self.limits = group(controls_for(Options), name="limits")
@@ -86,7 +100,9 @@ class DetectWidget(Container[Any]):
             tooltip="Add a layer of segments and a layer of points coloured by segment.",
         )
         self.cancel_button = PushButton(
-            name="cancel_button", text="Cancel", tooltip="Stop, and leave the layers as they are."
+            name="cancel_button",
+            text="Cancel",
+            tooltip="Stop. The frames of a series that are done stay.",
         )
         self.progress = ProgressBar(name="progress", max=100, tooltip="Progress of this stage.")
         self.certainty = CheckBox(
@@ -122,9 +138,13 @@ class DetectWidget(Container[Any]):
         self.inputs.live.value = False
 
     def _on_removed(self, event: Any) -> None:
-        if self._runner.is_busy and self._job is not None and self._job.layer is event.value:
+        if self._runner.is_busy and self._job is not None and event.value in self._job_layers():
             self._runner.stop()
             self._say("Cancelled, because the layer was removed.")
+
+    def _job_layers(self) -> list[Any]:
+        job = self._job
+        return [job and job.layer, *(job.layers[:1] if isinstance(job, SeriesJob) else ())]
 
     def _on_method_chosen(self) -> None:
         self._folded.visible = self.unfold.value
@@ -135,10 +155,18 @@ class DetectWidget(Container[Any]):
         self.detect_button.enabled = progress is None
         self.cancel_button.enabled = self.progress.visible = progress is not None
         if progress is None:
+            self._collector.stop()
+            self._collect()
             self._job = None
         else:
             self.progress.value = round(100 * min(max(progress.fraction, 0), 1))
             self.progress.native.setFormat(progress.stage)
+
+    def _collect(self) -> None:
+        if isinstance(self._job, SeriesJob):
+            self._job.collect()
+            if self.certainty.value:
+                self._recolour()
 
     def _on_returned(self, job: Job, outcome: Outcome) -> None:
         self._say("\n".join(outcome.notes))
@@ -154,4 +182,5 @@ class DetectWidget(Container[Any]):
 
     def _abandon(self) -> None:
         self._runner.abandon()
+        self._collector.stop()
         self.inputs.abandon()
