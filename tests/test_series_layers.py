@@ -104,6 +104,7 @@ def test_filters_and_certainty_apply_to_all_frames(model, layers):
 def test_undoing_a_deletion_never_loses_a_later_edit(model, layers):
     lines, _ = layers
     tracker = tracker_of(lines)
+    go(model, 1)
     tracker.apply(Tracks.delete, [0])
     document = document_of(lines)
     document.apply(edit.annotate, document.result.ids, note="later")

@@ -86,10 +86,7 @@ class Tracker:
         """Bring the layer of paths up to date, or make one. There is none with no tracks."""
         if self.tracks is None:
             return None
-        table, region = (
-            self.tracks.detections,
-            self.pager.document.region.on(self.pager.document.lines),
-        )
+        table, region = self.tracks.detections, self.pager.document.region
         table, axis, layer = table.sort_values(["track", "frame"]), self.pager.axis, self.layer
         if table.empty:  # napari's layer cannot be
             return None
