@@ -17,7 +17,7 @@ from qtpy.QtWidgets import QSizePolicy, QTabWidget
 from ..edit import segment_at
 from ..progress import Progress, Steps
 from ..series.tracking import Tracks
-from .controls import controls_for, group, parse, status_label, when_destroyed
+from .controls import controls_for, group, parse, status_label
 from .limb_form import LimbForm
 from .measure_views import TableView
 from .outputs import source_of
@@ -133,7 +133,7 @@ class TrackWidget(Container[Any]):
         self.native_parent_changed.connect(
             lambda parent: self._attach(None if parent is None else self.layer.value)
         )
-        when_destroyed(self, self._detach)
+        self.native.destroyed.connect(lambda: self._detach())
 
     def _series(self, _: object) -> list[Layer]:
         return [layer for layer in reversed(self._viewer.layers) if pager_of(layer)]

@@ -182,5 +182,5 @@ class DetectWidget(Container[Any]):
 
     def _abandon(self) -> None:
         self._runner.abandon()
-        self._collector.stop()
+        self._job = None
         self.inputs.abandon()
