@@ -1,4 +1,4 @@
-"""Stepping through and editing 20,000 segments and a million points in 400 frames. Needs a screen."""
+"""Stepping and editing with 20,000 segments and a million points in 400 frames. Needs a screen."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -65,7 +65,7 @@ def session(count: int, path: Path) -> tuple[Times, str]:
         timed(times, "delete a segment", editor.tools.delete)
     timed(times, "tracks catch up (in a worker)", settle)
     tracker.table.selectRow(40)
-    timed(times, "delete a track", tracker.delete.native.click)
+    timed(times, "delete a track", tracker.edits.delete.native.click)
     settle()
     timed(times, "save", save_layer, lines, path, overwrite=True)
     timed(times, "reopen", lambda: [viewer.add_layer(x) for x in load_layers(path, viewer)])

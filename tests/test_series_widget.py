@@ -131,23 +131,23 @@ def test_a_clicked_track_is_plotted_in_physical_units(user):
 def test_tracks_are_split_joined_deleted_and_restored(user):
     widget = user.track(jets())
     user.click(5, 12, 15)
-    user.act(widget.split)
+    user.act(widget.edits.split)
     assert user.counts() == [3, 4, 7]
     user.click(1, 12, 15)
     user.click(6, 12, 15)
-    user.act(widget.join)
+    user.act(widget.edits.join)
     assert user.counts() == [7, 7]
-    user.act(widget.delete)
+    user.act(widget.edits.delete)
     assert (user.counts(), len(series_of(user.lines).table()), len(user.lines.data)) == ([7], 7, 1)
-    user.act(widget.undo)
+    user.act(widget.edits.undo)
     assert (user.counts(), len(user.viewer.layers["jets series tracks"].data)) == ([7, 7], 14)
 
 
 def test_edits_reach_the_tracks_and_every_file(user, tmp_path):
     widget = user.track(jets())
     user.click(7, 12, 15)
-    user.qtbot.keyClicks(widget.note.native, "jet")
-    user.qtbot.keyClick(widget.note.native, Qt.Key.Key_Return)
+    user.qtbot.keyClicks(widget.edits.note.native, "jet")
+    user.qtbot.keyClick(widget.edits.note.native, Qt.Key.Key_Return)
     editor, measurer = user.open("Edit segments"), user.open("Measure segments")
     user.act(editor.delete)
     assert user.counts() == [6, 7]

@@ -39,6 +39,9 @@ contributions:
     - id: napari-line-segments.track
       python_name: napari_line_segments.plugin.track_widget:TrackWidget
       title: Track segments
+    - id: napari-line-segments.jets
+      python_name: napari_line_segments.plugin.series_sample:jets
+      title: Open a generated series of jets
   widgets:
     - command: napari-line-segments.detect
       display_name: Detect line segments
@@ -75,6 +78,9 @@ contributions:
     - command: napari-line-segments.fibres
       key: fibres
       display_name: Fibres (generated)
+    - command: napari-line-segments.jets
+      key: jets
+      display_name: Jets in time (generated)
     - command: napari-line-segments.halpha
       key: halpha
       display_name: H-alpha fibrils (BBSO/GST, Jiang et al. 2021)

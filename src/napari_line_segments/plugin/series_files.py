@@ -108,7 +108,7 @@ def export_series(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write all frames as a table, ImageJ's ROIs (.zip) or a label stack (.tif), with any tracks."""
+    """Write all frames as a table, ImageJ's ROIs (.zip) or labels (.tif), with any tracks."""
     suffix, result, pager = (
         checked_suffix(path, *SUFFIXES),
         _current(lines),

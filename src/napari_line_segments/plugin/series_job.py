@@ -112,9 +112,11 @@ class SeriesJob:
         """Search every frame."""
         yield Progress("Finding the foreground", 0.0)
         count, arguments = self._source.shape[0], self._source.arguments()
+        record = self._source.record
         with closing(detect_frames(method=self._method, seed=self._seed, **arguments)) as results:
             for frame, result in results:
-                self._found.append((frame, result))
+                metadata = {**result.metadata, "search": record}
+                self._found.append((frame, replace(result, metadata=metadata)))
                 yield Progress(f"Frame {frame + 1:,} of {count:,}", (frame + 1) / count)
 
     def collect(self) -> None:
@@ -143,7 +145,7 @@ class SeriesJob:
         if any(len(x.points) > MAX_POINTS for x in results):
             notes.append(f"At most {MAX_POINTS:,} points a frame are drawn; the fit used them all.")
         notices = list(dict.fromkeys(notice for x in results for notice in x.notices))
-        return [*notes, *notices[:3], "Link them with Plugins > Line segments > Track segments."]
+        return [*notes, *notices[:3], "The widget 'Track segments' links them."]
 
     def _add_layers(self) -> Pager:
         """An earlier run may have been long, or edited, so its layers stay, hidden."""

@@ -25,7 +25,7 @@ class SpaceTimeView(QStackedWidget):
         self.runner = Runner(say, lambda _: None)
         self.canvas: Any = None
         self._mark: Callable[[], None] = lambda: None
-        self._hint = status_label("")
+        self._hint = status_label()
         self._hint.value = "Click a tracked segment, or a row of the table, to plot its track."
         self.addWidget(self._hint.native)
         self.setMinimumSize(280, 200)
@@ -54,7 +54,8 @@ class SpaceTimeView(QStackedWidget):
         [axes], self.canvas = figure.axes, canvas
         axes.set_xlim(axes.get_xlim())
         # Painted over a copy of the rest, since a whole plot would slow every step.
-        marker, rest = axes.axvline(times[0], color="magenta", lw=1, animated=True), []
+        marker = axes.axvline(times[0], color="magenta", lw=1, animated=True)
+        rest: list[Any] = []
 
         def mark() -> None:
             marker.set_xdata([times[pager.frame]] * 2)

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 import napari
 import numpy as np
 import pandas as pd
-from magicgui.widgets import ComboBox, Container, LineEdit, PushButton
+from magicgui.widgets import ComboBox, Container, PushButton
 from napari.layers import Layer
 from pydantic import BaseModel, Field
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QSizePolicy, QTabWidget
+from qtpy.QtWidgets import QTabWidget
 
 from ..edit import segment_at
 from ..progress import Progress, Steps
 from ..series.tracking import Tracks
 from .controls import controls_for, group, parse, status_label
+from .docking import open_as_tab, when_destroyed
 from .limb_form import LimbForm
 from .measure_views import TableView
 from .outputs import source_of
@@ -26,6 +26,7 @@ from .runner import Runner, error_text
 from .series_dialogs import ask_to_export_tracks, ask_to_save
 from .series_files import stack_under
 from .series_job import put_on_slider
+from .track_edits import Action, TrackEdits
 from .track_view import SpaceTimeView
 from .tracking import Tracker, tracker_of
 
@@ -49,8 +50,6 @@ class TrackWidget(Container[Any]):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         self._viewer = napari_viewer
         self.tracker: Tracker | None = None
-        self.selected: list[int] = []
-        self._previous: list[int] = []  # what was selected before, to be joined to it
         self._attachments, self._runner = ExitStack(), Runner(self._say, lambda _: None)
         self._make_controls()
         super().__init__(labels=False)
@@ -87,33 +86,18 @@ class TrackWidget(Container[Any]):
         self.limb.way.tooltip = "Makes the lower end the foot, and gives speeds in km/s."
         self.track_button = PushButton(text="Track", tooltip="Link segments by axis and foot.")
         self.plot, self.table = SpaceTimeView(self._say), TableView(self._on_rows_picked)
-        self.join = self._button("Join", self._join, "Make one of these tracks.")
-        self.split = self._button("Split here", self._split, "Start a new track in this frame.")
-        self.delete = self._button("Delete", self._delete, "With its segments in every frame.")
-        self.undo = self._button("Undo", self._undo, "Take back the last change to the tracks.")
-        self.class_ = LineEdit(label="Class", tooltip="Of the selected tracks.")
-        self.note = LineEdit(label="Note", tooltip="On the selected tracks.")
-        self.export = self._button("Export…", self._export, "A table of the tracks, or the plot.")
-        self.save = self._button("Save result…", self._save, "To reopen with File > Open.")
-        self.summary, self.status = status_label(""), status_label("")
-        for label in (self.summary, self.status):
-            label.name = ""
-            label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-
-    def _button(self, text: str, action: Callable[[Tracker], str], tooltip: str) -> PushButton:
-        button = PushButton(text=text, tooltip=tooltip)
-        button.native.clicked.connect(lambda: self._report(action))
-        return button
+        self.edits = edits = TrackEdits(self._report)
+        self.export = edits.button("Export…", self._export, "A table of the tracks, or the plot.")
+        self.save = edits.button("Save result…", self._save, "To reopen with File > Open.")
+        self.summary, self.status = status_label(), status_label()
 
     def _lay_out(self) -> None:
-        row = partial(group, layout="horizontal", labels=False)
         tabs = QTabWidget()
         tabs.addTab(self.plot, "Space-time plot")
         tabs.addTab(self.table, "Table")
-        self._texts = group([self.class_, self.note])
+        files = group([self.export, self.save], layout="horizontal", labels=False)
         self.extend([group([self.layer, self.cadence]), self.limb.controls, self.track_button])
-        self.extend([self.summary, row([self.join, self.split]), row([self.delete, self.undo])])
-        self.extend([self._texts, row([self.export, self.save]), self.status])
+        self.extend([self.summary, self.edits.controls, files, self.status])
         self.native.layout().insertWidget(4, tabs, stretch=1)
         self._on_limb_shown()
 
@@ -125,15 +109,14 @@ class TrackWidget(Container[Any]):
         self.cadence.changed.connect(self._schedule)
         self.limb.way.changed.connect(self._on_limb_shown)
         self.track_button.clicked.connect(self.track)
-        for keyword, field in {"class_": self.class_, "note": self.note}.items():
-            field.native.editingFinished.connect(partial(self._on_typed, keyword, field))
         events = self._viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
             event.connect(self._on_layers_changed)
         self.native_parent_changed.connect(
             lambda parent: self._attach(None if parent is None else self.layer.value)
         )
-        self.native.destroyed.connect(lambda: self._detach())
+        open_as_tab(self)
+        when_destroyed(self, self._detach)
 
     def _series(self, _: object) -> list[Layer]:
         return [layer for layer in reversed(self._viewer.layers) if pager_of(layer)]
@@ -155,10 +138,11 @@ class TrackWidget(Container[Any]):
         self.plot.runner.abandon()
 
     def _attach(self, lines: Layer | None) -> None:
-        self._commit_text()
+        self.edits.select([])
         self._detach()
+        self._timer.stop()
         self.tracker = tracker = None if lines is None else tracker_of(lines)
-        self.selected, self._previous, self._is_limb_set = [], [], False
+        self._is_limb_set = False
         self.track_button.enabled = self.save.enabled = tracker is not None
         self.table.rows.show(pd.DataFrame())
         self._show_selected()
@@ -168,6 +152,7 @@ class TrackWidget(Container[Any]):
         pager, clicks = tracker.pager, self._viewer.mouse_drag_callbacks
         put_on_slider(self._viewer, pager.document.lines, pager.axis)
         pager.follow(self._viewer.dims)
+        self.cadence.native.setPlaceholderText("optional")
         self.cadence.value = f"{pager.times:g}" if isinstance(pager.times, float) else ""
         for event, callback in (
             (pager.edited, self._schedule),
@@ -189,10 +174,9 @@ class TrackWidget(Container[Any]):
         self._schedule()
 
     def _schedule(self) -> None:
-        if self.tracker and (self.tracker.tracks is not None or self._runner.is_busy):
+        is_wanted = self._runner.is_busy or self._timer.isActive()
+        if self.tracker and (self.tracker.tracks is not None or is_wanted):
             self._runner.abandon()
-            self._timer.start(_SETTLE_MS)
-        elif self._timer.isActive():
             self._timer.start(_SETTLE_MS)
 
     def _on_tracked(self, tracks: Tracks) -> None:
@@ -207,10 +191,10 @@ class TrackWidget(Container[Any]):
             active = layers.selection.active
             layers.append(paths)
             layers.selection.active = active
-        summary = tracks.summary
+        summary, times = tracks.summary, tracks.series.times
+        if times is not None and len(times) > 1 and not self.cadence.value:
+            self.cadence.native.setPlaceholderText(f"{np.median(np.diff(times)):g}")
         self.table.rows.show(summary.set_index(summary["track"].to_numpy()).drop(columns="track"))
-        self.selected = [k for k in self.selected if k in tracks.links[:, 2]]
-        self._previous = [k for k in self._previous if k in tracks.links[:, 2]]
         self._show_selected()
 
     def _on_pressed(self, viewer: Any, event: Any) -> Iterator[None]:
@@ -228,90 +212,40 @@ class TrackWidget(Container[Any]):
 
     def _on_segments_picked(self) -> None:
         """A track stays selected through the frames that miss it."""
-        if self.tracker and not self.tracker.pager.document.is_paused:
-            if not set(numbers := self.tracker.selected) <= set(self.selected):
-                self._pick(numbers)
+        if self.tracker is None or self.tracker.pager.document.is_paused:
+            return
+        if not set(numbers := self.tracker.selected) <= set(self.edits.selected):
+            self.edits.select(numbers)
+            self._show_selected()
 
     def _on_rows_picked(self, numbers: np.ndarray) -> None:
         if self.tracker and len(numbers):
-            self._pick(sorted(set(numbers.tolist())))
+            self.edits.select(sorted(set(numbers.tolist())))
             self.tracker.select(int(numbers[-1]))
-
-    def _pick(self, numbers: list[int]) -> None:
-        self._commit_text()
-        self._previous, self.selected = self.selected, numbers
-        self._show_selected()
-
-    def _joined(self) -> list[int]:
-        chosen = self.selected if len(self.selected) != 1 else {*self._previous[:1], *self.selected}
-        return sorted(chosen)
+            self._show_selected()
 
     def _show_selected(self) -> None:
-        tracker, joined = self.tracker, self._joined()
-        self.split.enabled, self.join.enabled = len(self.selected) == 1, len(joined) > 1
-        self.delete.enabled = self._texts.enabled = bool(self.selected)
-        self.join.text = "Join {} and {}".format(*joined) if len(joined) == 2 else "Join"
-        self.undo.enabled = bool(tracker and tracker.past)
+        tracker, table = self.tracker, self.table.rows.table
+        self.edits.refresh(tracker)
         self.export.enabled = bool(tracker and tracker.tracks)
-        if tracker is None or (tracks := tracker.tracks) is None or not self.table.rows.rowCount():
-            self.summary.value = "Tracks: 0."
-            self.plot.clear()
-            return
-        table = self.table.rows.table
-        rows = table[table.index.isin(self.selected)]
-        for field, name in ((self.class_, "class"), (self.note, "note")):
-            if not field.native.isModified():
-                field.native.setText(rows[name].iloc[0] if rows[name].nunique() == 1 else "")
+        rows = table[table.index.isin(self.edits.selected)]
         self.summary.value = f"Tracks: {len(table):,}. {_described(rows)}"
-        if len(rows) != 1:
+        if tracker is None or tracker.tracks is None or len(rows) != 1:
             self.plot.clear()
         elif not self._timer.isActive():
-            source = source_of(tracker.pager.document, self._viewer)
-            self.plot.plot(
-                tracker.pager, tracks, self.selected[0], stack_under(tracker.pager, source)
-            )
-
-    def _join(self, tracker: Tracker) -> str:
-        tracker.apply(Tracks.join, joined := self._joined())
-        self.selected, self._previous = joined[:1], []
-        return f"Joined {len(joined)} tracks into track {joined[0]}."
-
-    def _split(self, tracker: Tracker) -> str:
-        tracker.apply(Tracks.split, number := self.selected[0], frame := tracker.pager.frame)
-        return f"Track {number} now ends before frame {frame}."
-
-    def _delete(self, tracker: Tracker) -> str:
-        tracker.apply(Tracks.delete, numbers := self.selected)
-        return f"Deleted track {numbers[0]}." if len(numbers) == 1 else "Deleted the tracks."
-
-    def _undo(self, tracker: Tracker) -> str:
-        tracker.undo()
-        return "Undone."
-
-    def _on_typed(self, keyword: str, field: LineEdit) -> None:
-        def annotate(tracker: Tracker) -> str:
-            tracker.apply(Tracks.annotate, self.selected, **{keyword: field.value.strip()})
-            return f"Set the {keyword.rstrip('_')}."
-
-        if field.native.isModified():
-            field.native.setModified(False)
-            self._report(annotate)
-
-    def _commit_text(self) -> None:
-        """Text that is still being typed belongs to the tracks that it was begun for."""
-        self._on_typed("class_", self.class_)
-        self._on_typed("note", self.note)
+            stack = stack_under(tracker.pager, source_of(tracker.pager.document, self._viewer))
+            self.plot.plot(tracker.pager, tracker.tracks, self.edits.selected[0], stack)
 
     def _export(self, tracker: Tracker) -> str:
-        self._commit_text()
+        self.edits.commit_text()
         figure = self.plot.canvas and self.plot.canvas.figure
         return ask_to_export_tracks(self, tracker.linking()(), figure)
 
     def _save(self, tracker: Tracker) -> str:
-        self._commit_text()
+        self.edits.commit_text()
         return ask_to_save(self, tracker.pager.document.lines)
 
-    def _report(self, action: Callable[[Tracker], str]) -> None:
+    def _report(self, action: Action) -> None:
         try:
             if (tracker := self.tracker) is not None:
                 before = tracker.tracks
@@ -334,7 +268,7 @@ def _measured(link: Callable[[], Tracks]) -> Steps[Tracks]:
 
 def _described(rows: pd.DataFrame) -> str:
     if len(rows) != 1:
-        return f"Selected: {len(rows):,}."
+        return f"Selected: {len(rows):,}." if len(rows) else ""
     row, units = rows.iloc[0], rows.attrs["units"]
     names = {"lifetime": "lifetime", "max_length": "greatest length", "tip_speed": "tip speed"}
     figures = (f"{x} {row[k]:.4g} {units.get(k, '')}" for k, x in names.items() if pd.notna(row[k]))

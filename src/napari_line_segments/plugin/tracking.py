@@ -104,6 +104,7 @@ class Tracker:
                 layer.color_by, layer.data = "track_id", data
             layer.features = {"colour": (shades + 0.5) / len(PALETTE)}
             layer.color_by = "colour"
+            layer.display_id |= layer is not self.layer
         else:  # A Tracks layer needs time first, so each tip gets an arrow for its last step.
             steps = np.diff(tips, axis=0, prepend=tips[:1])
             steps[np.diff(numbers, prepend=-1) != 0] = steps[:, axis] = 0
