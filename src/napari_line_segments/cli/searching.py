@@ -23,6 +23,7 @@ from .inputs import Input
 _SIDES: dict[str | None, Any] = {"bright": "high", "high": "high", "dark": "low", "low": "low"}
 _KINDS: dict[str, Any] = {"high": "above", "low": "below"}
 _SAMPLE_PIXELS = 2**20  # in each of the pieces that speak for a tiled image
+_RIDGE_TILE = 2048  # side; large beside the overlap
 _REACH = 32  # of a ridge filter and its estimate of the noise, in scales
 
 
@@ -57,7 +58,10 @@ def in_tiles(given: Input, options: Method, search: Search, exclude: Any) -> Ste
     if masking.foreground in KINDS or any(map(is_grey, _some(pieces))):
         masking = masking.settled(pieces)
         side, facts = "high", {"foreground": masking.foreground, "threshold": masking.threshold}
-        depth = 0 if masking.foreground in _KINDS.values() else _REACH * max(search.scales)
+        depth: Any = 0
+        if masking.foreground not in _KINDS.values():
+            depth = tuple(min(_REACH * max(search.scales), size) for size in given.shape)
+            image = image.rechunk(_RIDGE_TILE)
         meta = np.empty((0,) * image.ndim, np.float32)
         image = image.map_overlap(partial(_masked_tile, masking), depth, "none", meta=meta)
     result = yield from detect_steps(
