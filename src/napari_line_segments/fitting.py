@@ -1,0 +1,54 @@
+"""Running a method, and restoring the input's coordinates."""
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from .inputs.data import Data, Placement
+from .measure.segments import stretches
+from .methods.method import Fit, Method
+from .progress import Steps
+from .result import Detection
+
+_UNSETTLED = "The fit ended on its iteration limit, before it had settled."
+
+
+def fit_steps(
+    data: Data, placed: Placement, spacing: np.ndarray, options: Method, seed: int
+) -> Steps[Detection]:
+    """Run a method on checked data, and keep the segments that are within its limits."""
+    count, dims = data.grid.points.shape
+    if count < 3:
+        none = np.empty(0)
+        fit = Fit(np.empty((0, 2, dims)), none, none, csc_array((count, 0)), np.full(count, -1))
+    else:
+        fit = yield from options.fit(data, seed)
+    vectors, to_user = fit.segments[:, 1] - fit.segments[:, 0], placed.scale * spacing
+    square = to_user.min() == to_user.max()
+    widths = fit.widths * (to_user[0] if square else stretches(vectors, np.diag(to_user))[1])
+    kept = options.allows(np.linalg.norm(vectors * to_user, axis=1), widths)
+    memberships, labels = fit.memberships, fit.labels
+    if not kept.all():
+        renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        memberships, labels = memberships[:, kept], renumbered[labels]
+    if placed.rows is not None:
+        memberships, labels = memberships.tocsr()[placed.rows].tocsc(), labels[placed.rows]
+    return Detection(
+        segments=placed.origin + placed.scale * fit.segments[kept],
+        widths=widths[kept],
+        significance=fit.significance[kept],
+        points=placed.points,
+        memberships=memberships,
+        labels=labels,
+        spacing=spacing,
+        pixel_size=0.0 if data.raster is None else data.unit,
+        converged=fit.converged,
+        objective=np.array(fit.objective),
+        options=options,
+        metadata={"seed": seed},
+        history=tuple(placed.origin + placed.scale * segments for segments in fit.history),
+        notices=(*fit.notices, *(() if fit.converged else (_UNSETTLED,))),
+        extras={
+            **fit.extras,
+            **{k: placed.origin + placed.scale * v[kept] for k, v in fit.segment_extras.items()},
+        },
+    )

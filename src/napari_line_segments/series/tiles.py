@@ -1,0 +1,196 @@
+"""`detect` for a chunked array: choose the foreground once, fit each tile, and stitch."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..fitting import fit_steps
+from ..foreground import Foreground, as_mask
+from ..inputs.masks import from_mask
+from ..methods import Method
+from ..progress import Progress, Steps, drain
+from ..result import Detection
+from .scheduling import run_tasks
+from .stitching import Pieces, View, stitch
+from .tiled_result import Part, TiledDetection
+from .tiling import MARGINS, Image, Tile
+
+_WIDTHS_PER_MARGIN = 2  # with less, a thick rod's tip that reaches into a tile passes for a blob
+_NO_LIMITS = dict.fromkeys(("min_length", "min_width", "max_width"))
+_NO_HISTORY = "Iterations are not recorded for an image that is fitted in tiles."
+
+
+class _Found(NamedTuple):
+    """What is kept of a tile's result: nothing that grows with its points."""
+
+    pieces: Pieces
+    pixel_size: float
+    converged: bool
+    notices: tuple[str, ...]
+
+
+class _Fitter(NamedTuple):
+    """What every tile's task needs to know."""
+
+    options: Method
+    seed: int
+    spacing: np.ndarray
+    value: Any = None  # of the foreground; None if there is none
+
+    def whole(self, foreground: Foreground | None, pixels: Any, exclude: Any) -> Detection:
+        return self._fit(*as_mask(pixels, foreground, exclude))
+
+    def found(self, tile: Tile, values: np.ndarray, missing: np.ndarray | None) -> _Found:
+        result = self._in_tile(tile, values, missing)
+        errors = result.angle_errors, result.position_errors
+        pieces = Pieces(result.segments * self.spacing, result.widths, result.significance, *errors)
+        return _Found(pieces, result.pixel_size, result.converged, result.notices)
+
+    def part(
+        self, tile: Tile, values: np.ndarray, missing: np.ndarray | None
+    ) -> tuple[np.ndarray, Part]:
+        result = self._in_tile(tile, values, missing)
+        own = ((result.points >= tile.core[0]) & (result.points < tile.core[1])).all(axis=1)
+        part = Part(result.points[own], result.memberships.tocsr()[own], result.labels[own])
+        return result.segments * self.spacing, part
+
+    def _in_tile(self, tile: Tile, values: np.ndarray, missing: np.ndarray | None) -> Detection:
+        on = np.zeros(values.shape, bool)
+        if self.value is not None:
+            np.equal(values, self.value, out=on, where=True if missing is None else ~missing)
+        result, origin = self._fit(on, missing), tile.window[0]
+        return replace(result, segments=result.segments + origin, points=result.points + origin)
+
+    def _fit(self, on: np.ndarray, missing: np.ndarray | None) -> Detection:
+        data = from_mask(on, missing, self.spacing)
+        return drain(fit_steps(*data, self.spacing, self.options, self.seed))
+
+
+def tiled_steps(
+    mask: Any,
+    options: Method,
+    seed: int,
+    foreground: Foreground | None,
+    exclude: Any,
+    spacing: np.ndarray,
+) -> Steps[Detection]:
+    """`detect_steps` for a chunked array. One that fits in a tile gives a plain result."""
+    image = Image.of(mask, exclude)
+    cores = image.cores()
+    yield Progress("Reading", 0.0)
+    if len(cores) == 1:
+        [result] = run_tasks(partial(_Fitter(options, seed, spacing).whole, foreground), [image])
+        return result
+    value = yield from _foreground_value(image, foreground)
+    # Limits hold for whole segments, not for their pieces.
+    unlimited = options.model_copy(update={**_NO_LIMITS, "record_iterations": False})
+    fitter = _Fitter(unlimited, seed, spacing, value)
+    tiles, found = yield from _fit_tiles(image, fitter)
+
+    yield Progress("Stitching", 0.0)
+    views = [
+        View((tile.core - 0.5) * spacing, (tile.window - 0.5) * spacing, each.pieces)
+        for tile, each in zip(tiles, found, strict=True)
+    ]
+    whole, owners = stitch(views, MARGINS[len(spacing)] / 4 * spacing, spacing.max())
+    order = np.lexsort(whole.ends.mean(axis=1).T[::-1])
+    lengths = np.linalg.norm(whole.ends[:, 1] - whole.ends[:, 0], axis=1)
+    order = order[options.allows(lengths, whole.widths)[order]]
+    places = np.full(len(lengths) + 1, -1)
+    places[order] = np.arange(len(order))
+    whole = whole.take(order)
+    notices = dict.fromkeys(notice for each in found for notice in each.notices)
+    ends = [each.pieces.ends for each in found]
+    return TiledDetection.of(
+        partial(_parts, image, fitter, tiles, ends, places[owners], len(order)),
+        (whole.angle_errors, whole.position_errors),
+        segments=whole.ends / spacing,
+        widths=whole.widths,
+        significance=whole.significance,
+        spacing=spacing,
+        pixel_size=min(each.pixel_size for each in found),
+        converged=all(each.converged for each in found),
+        objective=np.empty(0),
+        options=options,
+        metadata={"seed": seed},
+        notices=(*notices, *[_NO_HISTORY] * options.record_iterations),
+    )
+
+
+def _foreground_value(image: Image, foreground: Foreground | None) -> Steps[Any]:
+    """The value that `as_mask` would take for the foreground of the whole image, if any."""
+    counts: Counter[Any] = Counter()
+    tiles, enough = [Tile(core, core) for core in image.cores()], 2 + (image.array.dtype != bool)
+    for done, (_, some) in enumerate(image.each(_count_values, tiles), 1):
+        counts.update(some)
+        if len(counts) >= enough:  # shares do not matter for booleans, and a third is an error
+            break
+        yield Progress("Reading", done / len(tiles))
+    # A miniature with the same shares. The higher is rounded up, to stay on its side of any limit.
+    values = np.array(sorted(counts), image.array.dtype)
+    higher = min(-(-1000 * counts[max(counts)] // counts.total()), 999) if counts else 0
+    miniature = values.repeat([1000 - higher, higher] if len(values) == 2 else 1)[None]
+    return next(iter(miniature[as_mask(miniature, foreground)[0]]), None)
+
+
+def _count_values(_: Tile, values: np.ndarray, missing: np.ndarray | None) -> dict[Any, int]:
+    """How often each of the first three values occurs."""
+    counts: dict[Any, int] = {}
+    left = np.ones(values.shape, bool) if missing is None else ~missing
+    while len(counts) < 3 and left.any():
+        value = values.flat[left.argmax()]
+        same = (values == value) & left
+        counts[value] = int(np.count_nonzero(same))
+        left ^= same
+    return counts
+
+
+def _fit_tiles(image: Image, fitter: _Fitter) -> Steps[tuple[list[Tile], list[_Found]]]:
+    """Fit every tile, and again with a wider margin any that has too thick a rod at a seam."""
+    cores, dims = image.cores(), image.array.ndim
+    margins, found = np.full(len(cores), MARGINS[dims]), {}
+    waiting = list(range(len(cores)))
+    while waiting:
+        again, tiles = [], [image.tile(cores[k], margins[k]) for k in waiting]
+        for done, (j, each) in enumerate(image.each(fitter.found, tiles), 1):
+            k, width = waiting[j], _thickest_at_seams(tiles[j], each.pieces, fitter.spacing)
+            found[k] = each
+            if margins[k] < min(_WIDTHS_PER_MARGIN * width, 4 * MARGINS[dims]):
+                margins[k] = min(math.ceil(1.5 * _WIDTHS_PER_MARGIN * width), 4 * MARGINS[dims])
+                again.append(k)
+            yield Progress("Fitting tiles", done / len(tiles))
+        waiting = again
+    return list(map(image.tile, cores, margins)), [found[k] for k in range(len(cores))]
+
+
+def _thickest_at_seams(tile: Tile, pieces: Pieces, spacing: np.ndarray) -> float:
+    """The greatest width, in pixels, of the pieces that reach into a tile's margin."""
+    low, high = np.where(tile.core != tile.window, tile.core * spacing, [[-np.inf], [np.inf]])
+    reach = pieces.widths[:, None, None] / 2
+    beyond = ((pieces.ends - reach < low) | (pieces.ends + reach > high)).any(axis=1)
+    return float((beyond * pieces.widths[:, None] / spacing).max(initial=0))
+
+
+def _parts(
+    image: Image,
+    fitter: _Fitter,
+    tiles: list[Tile],
+    ends: list[np.ndarray],
+    owners: np.ndarray,
+    count: int,
+) -> Iterator[Part]:
+    """Fit the tiles again, and hand each piece's points to its owner among `count` segments."""
+    by_tile = np.split(owners, np.cumsum([len(some) for some in ends])[:-1])
+    for k, (again, part) in image.each(fitter.part, tiles):
+        if again.shape != ends[k].shape or not np.allclose(again, ends[k], 0, fitter.spacing / 100):
+            raise RuntimeError("the image has changed since it was searched: run detect again")
+        [kept] = np.nonzero(by_tile[k] >= 0)
+        handover = csr_array((np.ones(len(kept)), (kept, by_tile[k][kept])), (len(again), count))
+        labels = np.append(by_tile[k], -1)[part.labels]
+        yield Part(part.points, part.memberships @ handover, labels)
