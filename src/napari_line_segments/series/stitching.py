@@ -15,8 +15,8 @@ from scipy.spatial import KDTree
 
 from ..edit.bars import axis_of, project
 
-_LEAST_OVERLAP = 0.3  # of the longer of two pieces, as far as both tiles see them
-_BOW = 0.01  # how far a piece's end may stray from its object, as a share of its length
+_LEAST_OVERLAP = 0.6  # of the longer of two pieces, as far as both tiles see them
+_BOW, _MOST_BOW = 0.01, 2  # how far a piece may stray from its object: of its length; in pixels
 
 
 class Pieces(NamedTuple):
@@ -108,11 +108,12 @@ def _partners(a: Pieces, b: Pieces, box: np.ndarray, pixel: float) -> tuple[np.n
     overlap = np.ptp(common, axis=1) / np.maximum(_lengths(ends_a)[i], _lengths(ends_b)[j])
     places = ends_a[i, :1] + common[..., None] * axis_of(ends_a)[i, None]
     apart = project(places, ends_b[j, None])[1].max(axis=1)
-    bow = _BOW * np.minimum(np.maximum(_lengths(a.ends)[i], _lengths(b.ends)[j]), 200 * pixel)
+    bow = (_BOW * np.maximum(_lengths(a.ends)[i], _lengths(b.ends)[j])).clip(max=_MOST_BOW * pixel)
     allowed = (a.widths[i] + b.widths[j]) / 4 + pixel + bow
     alike = np.flatnonzero((overlap > _LEAST_OVERLAP) & (apart < allowed))
     ranked = alike[np.argsort((apart / allowed - overlap)[alike], kind="stable")]
-    best = np.intersect1d(*(ranked[np.unique(k[ranked], return_index=True)[1]] for k in (i, j)))
+    for_a, for_b = (ranked[np.unique(k[ranked], return_index=True)[1]] for k in (i, j))
+    best = np.intersect1d(for_a, for_b)
     return i[best], j[best]
 
 
@@ -135,13 +136,14 @@ def _joined(pieces: Pieces, ends: np.ndarray, shares: np.ndarray, groups: np.nda
     tips = np.zeros((count, 2))
     np.minimum.at(tips[:, 0], groups, along.min(axis=1))
     np.maximum.at(tips[:, 1], groups, along.max(axis=1))
-    # Errors add as if the pieces all erred together, as they do along a row of pixels.
-    turns = np.degrees(np.abs(along.mean(axis=1)) * pieces.position_errors)
-    turns += lengths**2 / 12 * pieces.angle_errors
+    # The pieces err independently, and each in its trusted part by more than in its whole.
+    shifts = weights / shares * pieces.position_errors**2
+    turns = weights / shares * (lengths**2 / 12 * np.radians(pieces.angle_errors)) ** 2
+    turns += shifts * along.mean(axis=1) ** 2
     return Pieces(
         centres[:, None] + tips[..., None] * axes[:, None],
         averaging @ pieces.widths,
         averaging @ (pieces.significance * shares / lengths) * np.ptp(tips, axis=1),
-        averaging @ turns / spreads[:, -1],
-        averaging @ pieces.position_errors,
+        np.degrees(np.sqrt(averaging @ turns) / spreads[:, -1]),
+        np.sqrt(averaging @ shifts),
     )

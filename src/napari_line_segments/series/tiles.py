@@ -1,6 +1,5 @@
 """`detect` for a chunked array: choose the foreground once, fit each tile, and stitch."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,11 +7,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 from scipy.sparse import csr_array
 
 from ..fitting import fit_steps
 from ..foreground import Foreground, as_mask
 from ..inputs.masks import from_mask
+from ..measure.errors import standard_errors
 from ..methods import Method
 from ..progress import Progress, Steps, drain
 from ..result import Detection
@@ -22,6 +23,7 @@ from .tiled_result import Part, TiledDetection
 from .tiling import MARGINS, Image, Tile
 
 _WIDTHS_PER_MARGIN = 2  # with less, a thick rod's tip that reaches into a tile passes for a blob
+_WIDEST_MARGIN = 4  # times the usual one
 _NO_LIMITS = dict.fromkeys(("min_length", "min_width", "max_width"))
 _NO_HISTORY = "Iterations are not recorded for an image that is fitted in tiles."
 
@@ -106,15 +108,19 @@ def tiled_steps(
     places[order] = np.arange(len(order))
     whole = whole.take(order)
     notices = dict.fromkeys(notice for each in found for notice in each.notices)
-    ends = [each.pieces.ends for each in found]
+    ends, pixel_size = [each.pieces.ends for each in found], min(each.pixel_size for each in found)
+    # Rounding to pixels does not average out over the pieces. It is the error of a perfect fit.
+    least = standard_errors(
+        np.empty((0, len(spacing))), whole.ends, csr_array((0, len(order))), pixel_size
+    )
     return TiledDetection.of(
         partial(_parts, image, fitter, tiles, ends, places[owners], len(order)),
-        (whole.angle_errors, whole.position_errors),
+        (np.maximum(whole.angle_errors, least[0]), np.maximum(whole.position_errors, least[1])),
         segments=whole.ends / spacing,
         widths=whole.widths,
         significance=whole.significance,
         spacing=spacing,
-        pixel_size=min(each.pixel_size for each in found),
+        pixel_size=pixel_size,
         converged=all(each.converged for each in found),
         objective=np.empty(0),
         options=options,
@@ -152,20 +158,20 @@ def _count_values(_: Tile, values: np.ndarray, missing: np.ndarray | None) -> di
 
 
 def _fit_tiles(image: Image, fitter: _Fitter) -> Steps[tuple[list[Tile], list[_Found]]]:
-    """Fit every tile, and again with a wider margin any that has too thick a rod at a seam."""
-    cores, dims = image.cores(), image.array.ndim
-    margins, found = np.full(len(cores), MARGINS[dims]), {}
-    waiting = list(range(len(cores)))
-    while waiting:
-        again, tiles = [], [image.tile(cores[k], margins[k]) for k in waiting]
+    """Fit every tile, and again with a wider margin those round too thick a rod at a seam."""
+    cores, least = image.cores(), MARGINS[image.array.ndim]
+    margins, widths, found = np.full(len(cores), least), np.zeros(len(cores)), {}
+    waiting = np.arange(len(cores))
+    while len(waiting):
+        tiles = [image.tile(cores[k], margins[k]) for k in waiting]
         for done, (j, each) in enumerate(image.each(fitter.found, tiles), 1):
-            k, width = waiting[j], _thickest_at_seams(tiles[j], each.pieces, fitter.spacing)
-            found[k] = each
-            if margins[k] < min(_WIDTHS_PER_MARGIN * width, 4 * MARGINS[dims]):
-                margins[k] = min(math.ceil(1.5 * _WIDTHS_PER_MARGIN * width), 4 * MARGINS[dims])
-                again.append(k)
+            found[waiting[j]] = each
+            widths[waiting[j]] = _thickest_at_seams(tiles[j], each.pieces, fitter.spacing)
             yield Progress("Fitting tiles", done / len(tiles))
-        waiting = again
+        # A neighbour may have seen only a sliver of the rod.
+        around = maximum_filter(widths.reshape(image.grid), 3).ravel()
+        needed = least * np.ceil(_WIDTHS_PER_MARGIN * around / least).clip(1, _WIDEST_MARGIN)
+        waiting, margins = np.flatnonzero(needed > margins), np.maximum(margins, needed.astype(int))
     return list(map(image.tile, cores, margins)), [found[k] for k in range(len(cores))]
 
 

@@ -49,9 +49,13 @@ class Image(NamedTuple):
                 )
         return cls(array, exclude)
 
+    @property
+    def grid(self) -> list[int]:
+        """The number of tiles along each axis."""
+        return [max(math.ceil(size / SIDES[self.array.ndim]), 1) for size in self.array.shape]
+
     def cores(self) -> list[np.ndarray]:
-        side = SIDES[self.array.ndim]
-        cuts = [spans(size, max(math.ceil(size / side), 1)) for size in self.array.shape]
+        cuts = map(spans, self.array.shape, self.grid)
         return [np.transpose(core) for core in product(*cuts)]
 
     def tile(self, core: np.ndarray, margin: int) -> Tile:
