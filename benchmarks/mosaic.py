@@ -4,13 +4,11 @@
 """
 
 import os
-import resource
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from itertools import product
-from multiprocessing import get_context
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dask.array as da
@@ -45,7 +43,8 @@ def write(folder: str, side: int) -> tuple[Scene, float]:
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """Unlike ru_maxrss, this starts afresh in a new process."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def warm_up(folder: str) -> None:
@@ -70,12 +69,9 @@ def run(folder: str, workers: int) -> tuple[pd.DataFrame, float, float]:
 
 
 def main(side: int) -> None:
-    runs = {}
     with TemporaryDirectory() as folder:
         scene, share = write(folder, side)
-        for name, workers in RUNS.items():
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                runs[name] = fresh.submit(run, folder, workers).result()
+        runs = {name: run(folder, workers) for name, workers in RUNS.items()}
     first = runs["local threads"][0]
     grade = f1(first[["row0", "col0", "row1", "col1"]].to_numpy().reshape(-1, 2, 2), scene)
     print(f"{side:,} x {side:,}, {share:.1%} on: {len(first):,} segments, F1 {grade:.3f}\n")
