@@ -139,3 +139,17 @@ def test_with_no_result_the_widget_says_so(user):
     user.viewer.layers.clear()
     assert not user.widget.merge.enabled
     assert "no segments yet" in user.widget.summary.value
+
+
+def test_points_that_were_hidden_during_an_edit_show_its_colours(make_napari_viewer, line):
+    viewer = make_napari_viewer(show=True)
+    lines, points = detect_layer(viewer, viewer.add_image(line))
+
+    def is_coloured():
+        return (np.ptp(viewer.screenshot(flash=False)[..., :3], axis=2) > 100).any()
+
+    assert is_coloured()
+    points.visible = False
+    lines.remove([0])
+    points.visible = True
+    assert not is_coloured()

@@ -70,7 +70,8 @@ def repaint(layer: Points, old: Detection, new: Detection, palette: Palette) -> 
         layer.features.iloc[places, layer.features.columns.get_loc(name)] = features[name][which]
     if layer.face_color_mode != "direct":
         layer.refresh_colors()
-    layer.events.face_color()
+    if layer.visible:  # napari sends every point to the canvas again, and does so on showing too
+        layer.events.face_color()
     layer.events.features()
 
 
