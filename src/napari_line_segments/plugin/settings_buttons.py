@@ -73,8 +73,9 @@ class SettingsButtons:
         }
         if isinstance(layer, Labels):
             found |= {"foreground": "high", "threshold": 0}
-        if len(region.fixed) == 1:
-            found["time_axis"] = axis = min(region.fixed)
+        axis = min(region.fixed) if len(region.fixed) == 1 else self._form.series.time_axis
+        if axis is not None:
+            found["time_axis"] = axis
             if layer.units[axis].is_compatible_with("s") and "fits_header" not in layer.metadata:
                 found["cadence"] = (abs(layer.scale[axis]) * layer.units[axis]).m_as("s")
         if record["limb"] is not None:
