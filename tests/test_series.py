@@ -144,7 +144,7 @@ def test_ridges_and_a_function_find_what_they_do_in_one_frame(grey):
     assert len(expected) == 1
     for foreground in ("bright", lambda frame: find_foreground(frame, "bright")):
         series = detect_series(grey, foreground=foreground, frames=[3])
-        assert list(series.frames) == [3]
+        assert list(series) == [series[3]]
         np.testing.assert_array_equal(series[3].segments, expected)
 
 

@@ -1,6 +1,6 @@
 """What `detect_series` returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +54,9 @@ class Series:
         if frame not in self.frames:
             raise IndexError(f"frame {frame!r} is not among those that were searched")
         return self.frames[frame]
+
+    def __iter__(self) -> Iterator[Detection]:
+        return iter(self.frames.values())
 
     def __repr__(self) -> str:
         count = sum(len(result.ids) for result in self.frames.values())
