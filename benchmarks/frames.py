@@ -56,7 +56,7 @@ def session(count: int, path: Path) -> tuple[Times, str]:
     editor, tracker = EditAnyWidget(viewer), TrackWidget(viewer)
     for widget in (editor, tracker):
         viewer.window.add_dock_widget(widget)
-    timed(times, "track (in a worker)", lambda: (tracker.track(), settle()))
+    timed(times, "track (in a worker)", lambda: (tracker.track_button.native.click(), settle()))
     timed(times, "plot a track (in a worker)", lambda: (tracker.table.selectRow(30), settle()))
     steps("step, with tracks, plot and the Edit widget")
     document = editor.tools.document

@@ -143,6 +143,17 @@ def test_tracks_are_split_joined_deleted_and_restored(user):
     assert (user.counts(), len(user.viewer.layers["jets series tracks"].data)) == ([7, 7], 14)
 
 
+def test_a_series_with_no_segments_has_no_tracks_until_one_is_drawn(user):
+    widget = user.track(np.zeros((4, 64, 64), bool))
+    assert (widget.summary.value.strip(), widget.status.value) == ("Tracks: 0.", "")
+    user.lines.add_lines([[[1, 5, 5], [1, 5, 35]]])
+    user.settle()
+    paths = user.viewer.layers["jets series tracks"]
+    user.click(1, 5, 20)
+    user.act(widget.edits.delete)
+    assert (user.counts(), paths.visible) == ([], False)
+
+
 def test_edits_reach_the_tracks_and_every_file(user, tmp_path):
     widget = user.track(jets())
     user.click(7, 12, 15)

@@ -1,7 +1,8 @@
 """Two layers that hold one frame of a series at a time, so that its length costs nothing."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -157,14 +158,15 @@ class Pager:
         document.result, document.past, document.future = result, page.past, page.future
         document.listing = listing = Listing(result, Palette(page.colours), page.aside)
         listing.ids = np.full(is_other.sum(), NO_SEGMENT)
-        with lines.block_thumbnail_update():
+        if (points := document.points) is not None:
+            with _at_once(points):
+                self._fill(points, drawn)
+        with _at_once(lines):
             lines.remove(np.flatnonzero(~is_other).tolist())
             listing.redraw(lines, region, result, result)
         if self.tracks_in is not None:
             lines.features["track"] = np.array([tracks.get(k, -1) for k in listing.ids], int)
             lines.events.features()
-        if document.points is not None:
-            self._fill(document.points, drawn)
 
     def _fill(self, points: Points, rows: np.ndarray) -> None:
         result, region = self.document.result, self.document.region
@@ -202,7 +204,9 @@ class Pager:
                 self._filters = self.document.result.filters
             self._page.result = self.document.result
             if len(self._page.result.ids):
-                self.pages.setdefault(self.frame, self._page)
+                page = self.pages.setdefault(self.frame, self._page)
+                if page is not self._page:  # the frame came while a line was being drawn
+                    page.result = keep_edits(self._page.result, page.result)
             self.edited()
 
 
@@ -216,6 +220,14 @@ def series_layers(region: Region, axis: int, shape: tuple[int, ...]) -> tuple[La
 def pager_of(lines: Layer) -> Pager | None:
     """What pages through a layer of segments, if it shows a series."""
     return _pagers.get(lines)
+
+
+@contextmanager
+def _at_once(layer: Layer) -> Iterator[None]:
+    """Or napari would redraw the layer, and measure every other, at each change to it."""
+    with layer.events.data.blocker(), layer.events.set_data.blocker():
+        yield
+    layer.events.set_data()
 
 
 def _drawn(count: int) -> np.ndarray:

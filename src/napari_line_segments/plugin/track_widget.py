@@ -50,6 +50,7 @@ class TrackWidget(Container[Any]):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         self._viewer = napari_viewer
         self.tracker: Tracker | None = None
+        self._wants_layer = False
         self._attachments, self._runner = ExitStack(), Runner(self._say, lambda _: None)
         self._make_controls()
         super().__init__(labels=False)
@@ -108,7 +109,7 @@ class TrackWidget(Container[Any]):
         self.layer.changed.connect(self._on_layer_chosen)
         self.cadence.changed.connect(self._schedule)
         self.limb.way.changed.connect(self._on_limb_shown)
-        self.track_button.clicked.connect(self.track)
+        self.track_button.clicked.connect(self._on_track_pressed)
         events = self._viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
             event.connect(self._on_layers_changed)
@@ -165,6 +166,10 @@ class TrackWidget(Container[Any]):
         self._attachments.callback(clicks.remove, self._on_pressed)
         self._schedule()
 
+    def _on_track_pressed(self) -> None:
+        self._wants_layer = True
+        self.track()
+
     def _on_limb_shown(self) -> None:
         self.limb.refresh()
         self.limb.show_button.visible = False
@@ -187,10 +192,11 @@ class TrackWidget(Container[Any]):
             return
         tracker.adopt(tracks)
         layers = self._viewer.layers
-        if (paths := tracker.draw()) is not None and paths not in layers:
+        if (paths := tracker.draw()) is not None and paths not in layers and self._wants_layer:
             active = layers.selection.active
             layers.append(paths)
             layers.selection.active = active
+        self._wants_layer &= paths is None  # one that the user removes stays away
         summary, times = tracks.summary, tracks.series.times
         if times is not None and len(times) > 1 and not self.cadence.value:
             self.cadence.native.setPlaceholderText(f"{np.median(np.diff(times)):g}")

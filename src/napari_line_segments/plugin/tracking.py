@@ -34,6 +34,7 @@ class Tracker:
         self.limb: Limb | None = None
         self.past: deque[tuple[Tracks, Tracks]] = deque(maxlen=UNDO_DEPTH)  # before and after
         self._layer: Callable[[], Layer | None] = lambda: None
+        self._is_empty = False
 
     @property
     def layer(self) -> Layer | None:
@@ -88,7 +89,10 @@ class Tracker:
             return None
         table, region = self.tracks.detections, self.pager.document.region
         table, axis, layer = table.sort_values(["track", "frame"]), self.pager.axis, self.layer
-        if table.empty:  # napari's layer cannot be
+        if layer is not None and table.empty != self._is_empty:
+            layer.visible = not table.empty  # since napari's layer cannot be empty
+        self._is_empty = table.empty
+        if table.empty:
             return None
         tips = region.embed(table[[f"tip_{x}" for x in AXES[-len(region.axes) :]]].to_numpy())
         tips[:, axis], numbers = table["frame"], table["track"].to_numpy()
