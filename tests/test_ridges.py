@@ -1,5 +1,6 @@
 """Lines and edges in grey images."""
 
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -139,6 +140,12 @@ def test_a_line_goes_through_a_bad_column():
     image = 8 * ridge() + noise()
     image[:, 120:123] = np.nan
     assert_allclose(found(image), [ENDS], atol=5)
+
+
+@pytest.mark.parametrize("quality", [50, 75, 95])
+def test_the_ripples_of_jpeg_do_not_make_paper_padding(quality):
+    picture = iio.imwrite("<bytes>", samples.drawing(), extension=".jpg", quality=quality)
+    assert not np.ma.is_masked(find_foreground(iio.imread(picture), "dark"))
 
 
 def test_blank_paper_is_not_padding(line):

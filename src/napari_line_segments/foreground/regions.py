@@ -45,12 +45,22 @@ def without_padding(values: np.ndarray, missing: np.ndarray | None) -> np.ndarra
     outer = np.zeros(count + 1, bool)
     outer[_border(areas)] = True
     rim = (areas > 0) & ndimage.maximum_filter(areas == 0, 3)
-    varies[3:-2, 3:-2] &= ~unknown
+    varies[3:-2, 3:-2] &= ~unknown & ~_is_like_paper(values, unknown)
     texture = ndimage.uniform_filter(varies.astype(np.float32), _AROUND, mode="mirror")
     outer &= np.bincount(areas.ravel()) >= _LEAST
     is_padding = outer & (np.bincount(areas[rim], texture[rim] - _SOLID, count + 1) > 0)
     padding = ndimage.maximum_filter(is_padding[areas], 2 * (2 + _RIM) + 1)
     return np.asarray(unknown | padding[3:-2, 3:-2])
+
+
+def _is_like_paper(values: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Where an image that is mostly one value is nearly so, as JPEG leaves it beside a line."""
+    sample = values[::3, ::3][~unknown[::3, ::3]].astype(float)
+    if sample.size == 0:
+        return unknown
+    low, paper, high = np.quantile(sample, (0.005, 0.5, 0.995), method="nearest")
+    ripple = 0.1 * (high - low) if np.mean(sample == paper) > 0.5 else 0.0
+    return (values > paper - ripple) & (values < paper + ripple)
 
 
 def _border(image: np.ndarray) -> np.ndarray:
