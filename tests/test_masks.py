@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from drawing import bars, hairlines, worst_miss
 from scipy import ndimage
-from skimage.draw import circle_perimeter, disk
+from skimage.draw import circle_perimeter, disk, line_nd
 
 from napari_line_segments import Plsc, detect
 from napari_line_segments.inputs import masks
@@ -193,6 +193,21 @@ def test_rods_in_a_volume_are_measured_in_the_unit_of_spacing(spacing):
 )
 def test_dense_masks_hold_no_segment(mask):
     assert len(detect(mask).segments) == 0
+
+
+def test_hairlines_in_a_volume_are_found_in_any_direction():
+    steps = [
+        (1, 1, 0),
+        (1, 1, 1),
+        (0, 1, -1),
+        (1, 0, 0),
+        *np.random.default_rng(0).normal(size=(40, 3)),
+    ]
+    for step in steps:
+        ends = np.rint(20 + np.outer((-15, 15), step) / np.abs(step).max())
+        mask = np.zeros((41, 41, 41), bool)
+        mask[line_nd(*ends, endpoint=True)] = True
+        assert worst_miss(detect(mask).segments, [ends]) < 2, step
 
 
 def test_too_many_pixels_are_refused(line, monkeypatch):

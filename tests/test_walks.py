@@ -65,7 +65,9 @@ def test_the_fibre_walk(run):
     assert alignment(table.angle).order == pytest.approx(alignment(angles).order, abs=0.01)
 
 
-@pytest.mark.parametrize(("page", "count"), [("measuring.md", 3), ("export.md", 3), ("series.md", 5)])
+@pytest.mark.parametrize(
+    ("page", "count"), [("measuring.md", 3), ("export.md", 3), ("series.md", 5)]
+)
 def test_the_reference_pages_write_their_files(run, tmp_path, page, count):
     run(page)
     assert sum(path.stat().st_size > 1000 for path in tmp_path.iterdir()) == count

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csc_array
 
+from .geometry.directions import stretches
 from .inputs.data import Data, Placement
-from .measure.segments import stretches
 from .methods.method import Fit, Method
 from .progress import Steps
 from .result import Detection

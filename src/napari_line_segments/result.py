@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import sparray
 
-from .measure.segments import orientations, stretches
+from .geometry.directions import orientations, stretches
 from .options import Options
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ class Detection:
         self, rows: np.ndarray | slice, points: np.ndarray, memberships: sparray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Angle and position errors of some segments, from their memberships at some points."""
-        from .measure.errors import standard_errors  # scipy.special is slow to import
+        from .geometry.errors import standard_errors  # scipy.special is slow to import
 
         segments = self.segments[rows] * self.spacing
         with np.errstate(over="ignore"):  # a segment may have lost all its points

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from ..geometry.directions import stretches
 from ..result import Detection
-from .segments import stretches
 
 
 def as_image(image: ArrayLike, dims: int) -> np.ndarray:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..geometry.directions import stretches
 from ..result import AXES, Detection
 from .intensity import half_maximum_widths
 from .sampling import as_image, frames, pixel_widths, sample, stations
-from .segments import stretches
 from .shape import at_border, overlapping, sagittas, straightness
 from .solar import Limb, solar_figures
 

@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csc_array
 
-from ..geometry.outline import columns, cut_at_gaps, members_of, outline, significance
 from ..geometry.pairs import first_come, parallel_pairs, strongest
 from ..inputs.data import Data
+from ..inputs.outline import columns, cut_at_gaps, members_of, outline, significance
 from ..progress import Progress, Steps
 from ..seeding.grid import grid_seeds, scale_of, setting
 from .method import Fit, Method

@@ -6,9 +6,9 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..geometry.outline import columns, cut_at_gaps, members_of, outline, significance
 from ..geometry.pairs import Pairs, lengths_of, strongest
 from ..inputs.data import Data
+from ..inputs.outline import columns, cut_at_gaps, members_of, outline, significance
 from ..mixture.segment import LEAST_ELONGATION
 from ..progress import Progress, Steps
 from ..seeding.grid import setting

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.outline import longest_gaps, pixel_side
 from ..geometry.pairs import Pairs, first_come, lengths_of, pairs_within, parallel_pairs
 from ..inputs.data import Data
+from ..inputs.outline import longest_gaps, pixel_side
 from ..mixture.segment import GAIN, HALF, PEAK, SIGMA, SKIRT, SOLID, WIDTH, ends_of
 from ..mixture.sweep import lay_rows, sweep
 from ..progress import Progress, Steps

@@ -12,12 +12,12 @@ from napari.layers import Labels, Layer, Points, Vectors
 from pint import get_application_registry
 
 from ..edit.remeasuring import remeasured
+from ..geometry.directions import stretches
 from ..io.export import write_labels, write_table
 from ..io.files import PathLike, checked_suffix
 from ..io.imports import read_points, read_segments, stated_unit
 from ..io.rois import write_rois
 from ..measure.intensity import intensity_profiles
-from ..measure.segments import stretches
 from ..measure.solar import Limb, solar_axes
 from ..measure.table import measure_segments
 from ..result import Detection

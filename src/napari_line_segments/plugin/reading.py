@@ -1,6 +1,5 @@
 """Layer data becomes masks. All of it may be slow, and is meant for a worker."""
 
-from functools import reduce
 from itertools import product
 from math import prod
 from typing import Any
@@ -11,7 +10,6 @@ from napari.layers import Layer, Shapes
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from ..foreground import Foreground, likely_side
 from .region import Region, data_to_data
 
 MAX_PIXELS = 2**30
@@ -53,22 +51,6 @@ def read_cover(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np.nda
     return np.asarray(
         ndimage.affine_transform(box[None], linear, offset, shape, order=0, mode="grid-constant")
     )
-
-
-def without_colour(pixels: np.ndarray, foreground: Foreground | None) -> np.ndarray:
-    """One value a pixel from RGB or RGBA, such that a stroke of any hue stands out."""
-    transparent = pixels[..., 3] == 0 if pixels.shape[-1] == 4 else np.False_
-    if transparent.mean() > 0.5:  # strokes on a transparent sheet
-        return pixels[..., 3]
-    channels = [np.asarray(pixels[..., index], np.float32) for index in range(3)]
-    is_high = foreground == "high" if foreground else likely_side(sum(channels)) == "above"
-    # Shifted until the background is grey, or white on blue would be lost in the blue channel.
-    background = np.nanmedian(pixels[::3, ::3, ..., :3].reshape(-1, 3), axis=0)
-    tints = (background - background.mean()).tolist()
-    shifted = (channel - tint for channel, tint in zip(channels, tints, strict=True))
-    grey = reduce(np.maximum if is_high else np.minimum, shifted)
-    # The mean keeps the detail of a false-colour picture where one channel is saturated.
-    return np.ma.array((grey + sum(channels) / 3) / 2, mask=transparent)
 
 
 def outlines(viewer: ViewerModel, shapes: Shapes, layer: Layer, region: Region) -> list[np.ndarray]:

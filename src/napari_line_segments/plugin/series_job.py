@@ -11,6 +11,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Points
 
 from ..foreground import is_grey, likely_side
+from ..foreground.colour import without_colour
 from ..options import Options
 from ..progress import Progress, Steps, drain
 from ..result import Detection
@@ -18,7 +19,7 @@ from ..series.frames import detect_frames
 from .layers import MAX_POINTS
 from .outputs import name_layers
 from .pager import Pager, pager_of, series_layers
-from .reading import read_cover, read_region, without_colour
+from .reading import read_cover, read_region
 from .region import data_to_data
 from .source import _KINDS, _SIDES, Settings, Source
 

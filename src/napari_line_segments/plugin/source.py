@@ -19,9 +19,10 @@ from ..foreground import (
     likely_kind,
     likely_side,
 )
+from ..foreground.colour import without_colour
 from ..measure.solar import Limb
 from ..progress import Progress, Steps
-from .reading import fill_outlines, finest, outlines, read_cover, read_region, without_colour
+from .reading import fill_outlines, finest, outlines, read_cover, read_region
 from .region import Region, data_to_data
 
 Choice: TypeAlias = Literal["bright", "dark", "edges", "high", "low"]

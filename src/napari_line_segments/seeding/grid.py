@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..geometry.grid import Grid
-from ..geometry.outline import pixel_side
 from ..geometry.raster import Raster, lane_through, pixel_of, run_through
 from ..inputs.data import Data
+from ..inputs.outline import pixel_side
 from ..kernels import kernel
 
 _RHO = math.sqrt(2)  # the greatest half-length of a seed, in pixels

@@ -3,13 +3,37 @@
 import numpy as np
 
 from ..geometry.raster import Raster
-from ..kernels import inner
+from ..kernels import inline, inner
 from .edge_fit import is_arc, refitted
-from .sides import is_seen, residuals, sides_of
+from .sides import Sides, is_seen, residuals, sides_of
 from .stroke import Band, Stroke, rejected
 from .walk import stride_of, tolerance_of, walk
 
 _FIRST_LOOKS = 3  # each way
+
+
+@inline
+def _drift(
+    raster: Raster, u: Sides, v: Sides, t: int, drift: tuple[float, float], tolerance: float
+) -> tuple[float, float]:
+    """How much further the cross-section has moved along each minor axis by step `t`."""
+    if raster.dims == 2:
+        a, b = residuals(raster.cells, u, t, drift[0], tolerance)
+        return (a + b) / 2, 0.0
+    for hop in (0.0, -1.0, 1.0):  # a hairline may have left the lane altogether
+        a, b = residuals(raster.cells, _beside(u, drift[1] + hop), t, drift[0], tolerance)
+        if is_seen(a + b):
+            c, d = residuals(
+                raster.cells, _beside(v, drift[0] + (a + b) / 2), t, drift[1], tolerance
+            )
+            return (a + b) / 2, (c + d) / 2
+    return np.inf, 0.0
+
+
+@inline
+def _beside(sides: Sides, offset: float) -> Sides:
+    centre, slope, half = sides.other
+    return Sides(sides.frame, sides.band, Band(centre + offset, slope, half), sides.lag)
 
 
 @inner
@@ -24,13 +48,11 @@ def _aimed(raster: Raster, section: Stroke, lax: bool) -> Stroke:
     for heading in range(1, -2, -2):
         t, u, v = 0, 0.0, 0.0
         while abs(t) < _FIRST_LOOKS * stride:
-            at, c, d = section.first + t + heading * stride, 0.0, 0.0
-            a, b = residuals(raster.cells, sides_u, at, u, tolerance)
-            if raster.dims == 3:
-                c, d = residuals(raster.cells, sides_v, at, v, tolerance)
-            if not is_seen(a + b + c + d):
+            at = section.first + t + heading * stride
+            du, dv = _drift(raster, sides_u, sides_v, at, (u, v), tolerance)
+            if not is_seen(du + dv):
                 break
-            t, u, v = t + heading * stride, u + (a + b) / 2, v + (c + d) / 2
+            t, u, v = t + heading * stride, u + du, v + dv
         ahead, back = back, (t, u, v)
         if t == 0:
             break

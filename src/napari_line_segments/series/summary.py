@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..measure.segments import orientations
+from ..geometry.directions import orientations
 from ..measure.shape import overlapping
 from ..measure.solar import Limb, solar_figures
 from ..measure.table import unit_of

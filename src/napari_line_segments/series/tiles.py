@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 from ..fitting import fit_steps
 from ..foreground import Foreground, as_mask
+from ..geometry.errors import standard_errors
 from ..inputs.masks import from_mask
-from ..measure.errors import standard_errors
 from ..methods import Method
 from ..progress import Progress, Steps, drain
 from ..result import Detection

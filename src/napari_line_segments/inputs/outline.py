@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import rel_entr
 
-from ..inputs.data import Data
+from ..geometry.pairs import Pairs, along_of, frame_of, lengths_of, set_ends
+from ..geometry.vectors import point, project
 from ..kernels import kernel
-from .pairs import Pairs, along_of, frame_of, lengths_of, set_ends
-from .vectors import point, project
+from .data import Data
 
 
 class Outline(NamedTuple):
