@@ -27,7 +27,7 @@ def fibres() -> Example:
     halves = np.column_stack([-np.sin(angles), np.cos(angles)]) * lengths[:, None] / 2
     segments, widths = np.stack([middles - halves, middles + halves], 1), rng.uniform(3, 5, 42)
     light = np.linspace(0.6, 1.3, shape[1])
-    photons = rng.poisson(light * (60 + 110 * _glow(shape, segments, widths)))
+    photons = rng.poisson(light * (60 + 110 * glow(shape, segments, widths)))
     return Example(photons.astype(np.uint16), segments, widths)
 
 
@@ -42,7 +42,7 @@ def limb() -> Example:
     rows, columns = np.indices(shape)
     heights = np.hypot(rows - _CENTRE[0], columns - _CENTRE[1]) - _RADIUS
     mottle = ndimage.gaussian_filter(rng.normal(0, 600, shape), 3)
-    sky = 40 + (150 + 350 * _glow(shape, segments, widths)) * np.exp(-heights.clip(0) / 130)
+    sky = 40 + (150 + 350 * glow(shape, segments, widths)) * np.exp(-heights.clip(0) / 130)
     photons = rng.poisson(ndimage.gaussian_filter(np.where(heights < 0, 650 + mottle, sky), 0.5))
     return Example(photons.astype(np.int16), segments, widths)
 
@@ -62,7 +62,7 @@ def write_limb(path: PathLike) -> None:
         fits.writeto(file, limb().image, limb_header())
 
 
-def _glow(shape: tuple[int, int], segments: np.ndarray, widths: np.ndarray) -> np.ndarray:
+def glow(shape: tuple[int, int], segments: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Gaussian ridges of height 1, which add where they cross."""
     places, total = np.moveaxis(np.indices(shape), 0, -1), np.zeros(shape)
     for (start, end), width in zip(segments, widths, strict=True):

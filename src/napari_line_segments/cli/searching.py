@@ -9,6 +9,7 @@ import numpy as np
 
 from ..detection import detect_points_steps, detect_steps
 from ..foreground import KINDS, height_band, is_grey, likely_side
+from ..foreground.choice import SIDES, chosen_kind
 from ..foreground.colour import without_colour
 from ..io.settings import Search
 from ..methods import Method
@@ -20,8 +21,7 @@ from ..series.result import Series
 from ..series.stacks import Stack
 from .inputs import Input
 
-_SIDES: dict[str | None, Any] = {"bright": "high", "high": "high", "dark": "low", "low": "low"}
-_KINDS: dict[str, Any] = {"high": "above", "low": "below"}
+_THRESHOLDS = ("above", "below")
 _SAMPLE_PIXELS = 2**20  # in each of the pieces that speak for a tiled image
 _RIDGE_TILE = 2048  # side; large beside the overlap
 _REACH = 32  # of a ridge filter and its estimate of the noise, in scales
@@ -53,13 +53,13 @@ def in_tiles(given: Input, options: Method, search: Search, exclude: Any) -> Ste
     sides = np.minimum(given.shape, round(_SAMPLE_PIXELS ** (1 / image.ndim)))
     corners = np.linspace(0, given.shape - sides, SAMPLED_FRAMES).astype(int)
     pieces = Stack(np.stack([np.asarray(image[*map(slice, x, x + sides)]) for x in corners]))
-    side, facts = _SIDES.get(search.foreground), {}
+    side, facts = SIDES.get(search.foreground), {}
     masking = _masking(pieces, search, None)
     if masking.foreground in KINDS or any(map(is_grey, _some(pieces))):
         masking = masking.settled(pieces)
         side, facts = "high", {"foreground": masking.foreground, "threshold": masking.threshold}
         depth: Any = 0
-        if masking.foreground not in _KINDS.values():
+        if masking.foreground not in _THRESHOLDS:
             depth = tuple(min(_REACH * max(search.scales), size) for size in given.shape)
             image = image.rechunk(_RIDGE_TILE)
         meta = np.empty((0,) * image.ndim, np.float32)
@@ -94,7 +94,7 @@ def greys(given: Input, search: Search) -> Any:
     data = np.asarray(given.data) if is_whole else given.data
     if not given.is_colour:
         return data
-    side = _SIDES.get(search.foreground)
+    side = SIDES.get(search.foreground)
     if is_whole:
         return without_colour(data, side)
     import dask.array as da  # slow to import
@@ -108,18 +108,11 @@ def greys(given: Input, search: Search) -> Any:
 
 def _masking(stack: Stack, search: Search, within: np.ndarray | None) -> Masking:
     choice, threshold = search.foreground, search.threshold
-    kind: Any
-    if choice is None:
-        kind = "auto" if threshold is None else likely_side(np.ma.stack(_some(stack)))
-    elif (
-        choice == "edges"
-        or (choice in _KINDS and threshold is not None)
-        or any(map(is_grey, _some(stack)))
-    ):
-        kind = _KINDS.get(choice, choice)
-    else:
-        kind, threshold = _SIDES[choice], None
-    return Masking(kind, threshold, search.scales, within)
+    if choice is None and threshold is None:
+        return Masking("auto", None, search.scales, within)
+    if kind := chosen_kind(choice, threshold, _some(stack)):
+        return Masking(kind, threshold, search.scales, within)
+    return Masking(SIDES[choice], None, search.scales, within)
 
 
 def _some(stack: Stack) -> list[np.ndarray]:
@@ -130,7 +123,7 @@ def _some(stack: Stack) -> list[np.ndarray]:
 def _masked_tile(masking: Masking, tile: np.ndarray) -> np.ndarray:
     """1 for foreground, 0 for background and NaN for missing."""
     mask: Any
-    if masking.foreground in _KINDS.values():
+    if masking.foreground in _THRESHOLDS:
         beyond: Any = np.greater if masking.foreground == "above" else np.less
         mask = np.ma.array(beyond(tile, masking.threshold), mask=~np.isfinite(tile))
     else:

@@ -27,8 +27,8 @@ def as_mask(
     if foreground not in (None, "high", "low"):
         raise ValueError(f"foreground must be 'high', 'low' or None, not {foreground!r}")
     values, missing = split_missing(array)
-    _check_shape(values.shape)
-    missing = _add_excluded(missing, exclude, values.shape)
+    check_shape(values.shape)
+    missing = add_excluded(missing, exclude, values.shape)
     known = True if missing is None else ~missing
     if values.dtype != bool:
         on = _pick_value(values, known, foreground)
@@ -79,7 +79,7 @@ def _two_values(
     return (same, rest) if first < second else (rest, same)
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) not in (2, 3):
         raise ValueError(f"the mask must be 2-D or 3-D, but its shape is {shape}")
     if len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 4:
@@ -103,7 +103,7 @@ def split_missing(image: ArrayLike) -> tuple[np.ndarray, np.ndarray | None]:
     return values, np.array(missing, order="C") if missing.any() else None
 
 
-def _add_excluded(
+def add_excluded(
     missing: np.ndarray | None, exclude: ArrayLike | None, shape: tuple[int, ...]
 ) -> np.ndarray | None:
     if exclude is None:

@@ -60,7 +60,7 @@ def _is_like_paper(values: np.ndarray, unknown: np.ndarray) -> np.ndarray:
         return unknown
     low, paper, high = np.quantile(sample, (0.005, 0.5, 0.995), method="nearest")
     ripple = 0.1 * (high - low) if np.mean(sample == paper) > 0.5 else 0.0
-    return (values > paper - ripple) & (values < paper + ripple)
+    return np.asarray((values > paper - ripple) & (values < paper + ripple))
 
 
 def _border(image: np.ndarray) -> np.ndarray:

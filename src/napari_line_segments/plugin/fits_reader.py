@@ -54,13 +54,13 @@ def _stack(paths: list[Path], images: list[Any]) -> LayerData:
 def _layer(name: str, image: Any, **settings: Any) -> LayerData:
     for notice in image.notices:
         show_warning(f"{name}: {notice}")
-    scale, units = zip(*map(_known, image.scale, image.units), strict=True)
+    scale, units = zip(*map(as_napari_scale, image.scale, image.units), strict=True)
     settings |= {"name": name, "rgb": False, "scale": scale, "units": units}
     settings["metadata"] = {"fits_header": image.header}
     return image.data, settings | _contrast(image.data), "image"
 
 
-def _known(size: float, unit: str) -> tuple[float, str]:
+def as_napari_scale(size: float, unit: str) -> tuple[float, str]:
     """napari refuses a layer in a unit that pint does not know."""
     with suppress(pint.PintError):
         known = pint.get_application_registry().Unit(unit.replace("Angstrom", "angstrom"))

@@ -24,7 +24,7 @@ def save_layer(lines: Layer, path: PathLike, *, overwrite: bool = False) -> Path
     """Save a layer of segments with its points, its transform and all that was done to it."""
     document = document_of(lines)
     # A feature may hold any object, and one that JSON has no type for is kept as text.
-    state = json.loads(json.dumps(_state(document), default=_plain))
+    state = json.loads(json.dumps(layer_state(document), default=as_plain))
     metadata = {**document.result.metadata, "layer": state}
     return save_result(amended(document.result, metadata=metadata), path, overwrite=overwrite)
 
@@ -55,13 +55,13 @@ def write(path: str, layers: Sequence[tuple[Any, dict[str, Any], str]]) -> list[
     return [str(save_as_typed(lines, path))]
 
 
-def save_as_typed(lines: Layer, path: str) -> Path:
+def save_as_typed(lines: Layer, path: str, save: Callable[..., Path] = save_layer) -> Path:
     """A save dialog has asked before replacing the name as it was typed, but no other."""
     is_complete = path.lower().endswith(SUFFIX)
-    return save_layer(lines, path if is_complete else path + SUFFIX, overwrite=is_complete)
+    return save(lines, path if is_complete else path + SUFFIX, overwrite=is_complete)
 
 
-def _state(document: Document) -> dict[str, Any]:
+def layer_state(document: Document) -> dict[str, Any]:
     lines, points, listing = document.lines, document.points, document.listing
     region, result = document.region.on(lines), document.result
     listing.set_aside(lines, np.arange(len(listing.ids)))
@@ -112,11 +112,11 @@ def _restored(result: Detection, state: dict[str, Any]) -> tuple[Layer, Layer]:
         points.name, points.size = state["points"]["name"], state["points"]["size"]
     if isinstance(lines, Shapes):
         for shape in state["other_shapes"]:
-            _add_shape(lines, **shape)
+            add_shape(lines, **shape)
     return lines, points
 
 
-def _add_shape(lines: Shapes, data: Any, features: dict[str, Any], **looks: Any) -> None:
+def add_shape(lines: Shapes, data: Any, features: dict[str, Any], **looks: Any) -> None:
     row = pd.DataFrame([{"id": NO_SEGMENT, **features}])
     table = pd.concat([lines.features, row], ignore_index=True)
     with document_of(lines).paused():
@@ -124,7 +124,7 @@ def _add_shape(lines: Shapes, data: Any, features: dict[str, Any], **looks: Any)
     lines.features = table
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return None if value is pd.NA else str(value)

@@ -15,7 +15,7 @@ from napari.layers import Labels, Layer, Vectors
 from ..io.export import write_table
 from ..io.export_series import write_series_labels, write_series_rois
 from ..io.files import PathLike, checked_suffix
-from ..io.saved import SERIES_VERSION, SUFFIX, read_archive, read_header
+from ..io.saved import SERIES_VERSION, read_archive, read_header
 from ..io.saved_series import load_series, save_series
 from ..measure.solar import Limb
 from ..series.measuring import measure_series
@@ -23,7 +23,7 @@ from ..series.result import Series
 from ..series.tracking import Tracks
 from . import saving
 from .document import documents
-from .fits_reader import _known
+from .fits_reader import as_napari_scale
 from .measuring import SUFFIXES
 from .outputs import name_layers
 from .pager import Page, Pager, pager_of, series_layers
@@ -42,19 +42,13 @@ def save_layer(lines: Layer, path: PathLike, *, overwrite: bool = False) -> Path
     result = _current(lines)
     pager.put_aside()
     looks = [(frame, list(page.aside.items())) for frame, page in pager.pages.items()]
-    state = saving._state(pager.document) | {"time_axis": pager.axis, "lines": looks}
-    metadata = {**pager.metadata, "layer": json.loads(json.dumps(state, default=saving._plain))}
+    state = saving.layer_state(pager.document) | {"time_axis": pager.axis, "lines": looks}
+    metadata = {**pager.metadata, "layer": json.loads(json.dumps(state, default=saving.as_plain))}
     if isinstance(result, Tracks):
         result = replace(result, series=replace(result.series, metadata=metadata))
     else:
         result = replace(result, metadata=metadata)
     return save_series(result, path, overwrite=overwrite)
-
-
-def save_as_typed(lines: Layer, path: str) -> Path:
-    """A save dialog has asked before replacing the name as it was typed, but no other."""
-    is_complete = path.lower().endswith(SUFFIX)
-    return save_layer(lines, path if is_complete else path + SUFFIX, overwrite=is_complete)
 
 
 def load_layers(path: PathLike, viewer: ViewerModel | None = None) -> list[Layer]:
@@ -76,7 +70,7 @@ def load_layers(path: PathLike, viewer: ViewerModel | None = None) -> list[Layer
         pager.pages[frame] = Page(found, aside=dict(looks.get(frame, ())))
     pager.show(pager.frame)
     for shape in state["other_shapes"]:
-        saving._add_shape(lines, **shape)
+        saving.add_shape(lines, **shape)
     layers = [_extent(f"{stem} extent", pager), points, lines]
     if isinstance(result, Tracks):
         (tracker := tracker_of(lines)).limb = result.limb
@@ -96,7 +90,7 @@ def write(path: str, layers: Sequence[tuple[Any, dict[str, Any], str]]) -> list[
     """Save the selected segments, and for a series all its frames."""
     for lines in (document.lines for document in documents()):
         if pager_of(lines) and any(state["metadata"] is lines.metadata for _, state, _ in layers):
-            return [str(save_as_typed(lines, path))]
+            return [str(saving.save_as_typed(lines, path, save_layer))]
     return saving.write(path, layers)
 
 
@@ -147,7 +141,7 @@ def _current(lines: Layer) -> Series | Tracks:
 
 def _plain_state(series: Series, stem: str) -> dict[str, Any]:
     """The place of a series that came from no layer."""
-    axis, unit = series.time_axis, _known(1.0, series.unit or "pixel")[1]
+    axis, unit = series.time_axis, as_napari_scale(1.0, series.unit or "pixel")[1]
     units = [unit] * len(series.spacing)
     units.insert(axis, "pixel")
     return {

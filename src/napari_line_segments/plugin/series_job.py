@@ -10,7 +10,8 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Points
 
-from ..foreground import is_grey, likely_side
+from ..foreground import likely_side
+from ..foreground.choice import SIDES, chosen_kind
 from ..foreground.colour import without_colour
 from ..options import Options
 from ..progress import Progress, Steps, drain
@@ -21,7 +22,7 @@ from .outputs import name_layers
 from .pager import Pager, pager_of, series_layers
 from .reading import read_cover, read_region
 from .region import data_to_data
-from .source import _KINDS, _SIDES, Settings, Source
+from .source import Settings, Source
 
 
 class Frames(Source):
@@ -38,7 +39,7 @@ class Frames(Source):
             )
         self.axis, self.dtype = axis, np.dtype(np.float32 if self._is_rgb else self.data.dtype)
         self.shape = tuple(self.data.shape[k] for k in (axis, *self.region.axes))
-        self._side = _SIDES.get(self._choice)
+        self._side = SIDES.get(self._choice)
         self._to_covers = {
             x: data_to_data(viewer, layer, getattr(settings, x)) for x in self._covers
         }
@@ -89,11 +90,9 @@ class Frames(Source):
                 and known.min() < known.max()
             ):
                 break
-        is_plain = choice != "edges" and (threshold is None or choice in ("bright", "dark"))
-        if is_plain and not is_grey(pixels):
-            return {"foreground": _SIDES[choice]}
-        kind = _KINDS[choice] if choice else likely_side(pixels)
-        return {"foreground": kind, "threshold": threshold}
+        if kind := chosen_kind(choice, threshold, [pixels]):
+            return {"foreground": kind, "threshold": threshold}
+        return {"foreground": SIDES[choice]}
 
 
 class SeriesJob:

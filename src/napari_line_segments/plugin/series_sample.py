@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..examples import _glow
+from ..examples import glow
 from .samples import LayerData
 
 _FRAMES, _SHAPE, _JETS = 40, (160, 320), 14
@@ -21,7 +21,7 @@ def jets() -> list[LayerData]:
         spans = (15 + 4 * reaches * ages * (1 - ages))[:, None] * axes
         ends = np.stack([feet, feet + spans], 1) + np.outer(np.sin(4 * ages), [0, 2])[:, None]
         alive = (ages >= 0) & (ages <= 1)
-        stack[frame] = rng.poisson(60 + 110 * _glow(_SHAPE, ends[alive], widths[alive]))
+        stack[frame] = rng.poisson(60 + 110 * glow(_SHAPE, ends[alive], widths[alive]))
     return [
         (stack, {"name": "jets", "scale": (5, 72.5, 72.5), "units": ("s", "km", "km")}, "image")
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from napari.components import ViewerModel
@@ -10,36 +10,17 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from ..foreground import (
     SCALES,
-    Foreground,
-    Kind,
     as_mask,
     foreground_steps,
     height_band,
-    is_grey,
     likely_kind,
-    likely_side,
 )
+from ..foreground.choice import SIDES, Choice, chosen_kind
 from ..foreground.colour import without_colour
 from ..measure.solar import Limb
 from ..progress import Progress, Steps
 from .reading import fill_outlines, finest, outlines, read_cover, read_region
 from .region import Region, data_to_data
-
-Choice: TypeAlias = Literal["bright", "dark", "edges", "high", "low"]
-
-_SIDES: dict[Choice | None, Foreground] = {
-    "bright": "high",
-    "high": "high",
-    "dark": "low",
-    "low": "low",
-}
-_KINDS: dict[Choice, Kind] = {
-    "bright": "bright",
-    "dark": "dark",
-    "edges": "edges",
-    "high": "above",
-    "low": "below",
-}
 
 
 @dataclass(frozen=True)
@@ -121,7 +102,9 @@ class Source:
         self.layer, self.data, self._settings = layer, finest(layer), settings
         # A layer may say what its objects are, as the samples do.
         hint = layer.metadata.get("foreground") if settings.threshold is None else None
-        self._choice = settings.foreground or next((x for x in _KINDS if x == str(hint)), None)
+        self._choice = settings.foreground or next(
+            (x for x in get_args(Choice) if x == str(hint)), None
+        )
         self.region = region = Region.shown(viewer, layer, settings.volume)
         self._covers = {
             name: (finest(other), data_to_data(viewer, layer, other) @ region.embedding)
@@ -156,22 +139,18 @@ class Source:
         if isinstance(self.layer, Labels):
             pixels = pixels != 0
         elif self.layer.rgb:
-            pixels = without_colour(pixels, _SIDES.get(choice))
+            pixels = without_colour(pixels, SIDES.get(choice))
         if "exclude" in self._covers:
             # Masked here, so that what is excluded has no say in the threshold either.
             pixels = np.ma.array(pixels, mask=read_cover(*self._covers["exclude"], pixels.shape))
         within = self._within(pixels.shape)
         yield Progress("Finding the foreground", 0.0)
-        is_plain = choice != "edges" and (threshold is None or choice in ("bright", "dark"))
-        if is_plain and (pixels.dtype == bool or not is_grey(pixels)):
-            return Found(
-                *as_mask(pixels, _SIDES.get(choice), None if within is None else ~within), ()
-            )
-        kind = (
-            _KINDS[choice]
-            if choice
-            else (likely_kind if threshold is None else likely_side)(pixels)
-        )
+        kind = chosen_kind(choice, threshold, [pixels])
+        if kind is None:
+            outside = None if within is None else ~within
+            return Found(*as_mask(pixels, SIDES.get(choice), outside), ())
+        if kind == "auto":
+            kind = likely_kind(pixels)
         mask, threshold = yield from foreground_steps(
             pixels, kind, threshold, scales=self._settings.scales, within=within
         )

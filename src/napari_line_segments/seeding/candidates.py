@@ -53,7 +53,9 @@ def _section(
     marks = raster.cells[np.uint64(index)]
     if marks & COVERED or (index < stop and marks & (RETRIED if retrying else TRIED)):
         return nothing
-    if retrying and not marks & TRIED and last - first < 2:  # a speck, with no second chance
+    if (
+        retrying and not marks & TRIED and last - first < 2 and raster.dims == 2
+    ):  # a speck, with no second chance
         return nothing
     chord = (last - first + 1) * raster.spacing[axis]
     major, third = 3 - axis, 0
@@ -62,7 +64,8 @@ def _section(
     if raster.dims == 3:
         across = _run(raster, index, third, pixel[third], limit)
         longer = (across[1] - across[0] + 1) * raster.spacing[0]
-        if longer > (along[1] - along[0] + 1) * raster.spacing[major]:
+        # A hairline's runs tie, so a second look takes the other axis.
+        if longer + 0.01 * retrying > (along[1] - along[0] + 1) * raster.spacing[major]:
             major, third, along, across = third, major, across, along
     if (along[1] - along[0] + 1) * raster.spacing[major] < 0.8 * chord:
         return nothing
@@ -106,7 +109,9 @@ def find_candidates(
         if raster.cells[np.uint64(index)] & (COVERED | RETRIED if retrying else TRIED):
             continue
         for axis in range(1, 3):
-            if (pixel[0] + pixel[3 - axis] + retrying) % _SCAN_EVERY:
+            if (pixel[3 - axis] + retrying) % _SCAN_EVERY and (
+                raster.dims == 2 or (pixel[0] + retrying) % _SCAN_EVERY
+            ):
                 continue
             if pixel[axis] and raster.cells[index - raster.strides[axis]] & ON:
                 continue

@@ -5,7 +5,7 @@ import numpy as np
 from ..geometry.raster import Raster
 from ..kernels import inline, inner
 from .edge_fit import is_arc, refitted
-from .sides import Sides, is_seen, residuals, sides_of
+from .sides import Sides, beside, is_seen, residuals, sides_of
 from .stroke import Band, Stroke, rejected
 from .walk import stride_of, tolerance_of, walk
 
@@ -17,23 +17,11 @@ def _drift(
     raster: Raster, u: Sides, v: Sides, t: int, drift: tuple[float, float], tolerance: float
 ) -> tuple[float, float]:
     """How much further the cross-section has moved along each minor axis by step `t`."""
-    if raster.dims == 2:
-        a, b = residuals(raster.cells, u, t, drift[0], tolerance)
+    a, b = residuals(raster.cells, beside(u, drift[1]), t, drift[0], tolerance)
+    if raster.dims == 2 or not is_seen(a + b):
         return (a + b) / 2, 0.0
-    for hop in (0.0, -1.0, 1.0):  # a hairline may have left the lane altogether
-        a, b = residuals(raster.cells, _beside(u, drift[1] + hop), t, drift[0], tolerance)
-        if is_seen(a + b):
-            c, d = residuals(
-                raster.cells, _beside(v, drift[0] + (a + b) / 2), t, drift[1], tolerance
-            )
-            return (a + b) / 2, (c + d) / 2
-    return np.inf, 0.0
-
-
-@inline
-def _beside(sides: Sides, offset: float) -> Sides:
-    centre, slope, half = sides.other
-    return Sides(sides.frame, sides.band, Band(centre + offset, slope, half), sides.lag)
+    c, d = residuals(raster.cells, beside(v, drift[0] + (a + b) / 2), t, drift[1], tolerance)
+    return (a + b) / 2, (c + d) / 2
 
 
 @inner

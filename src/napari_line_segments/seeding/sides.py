@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.raster import COVERED, MISSING, ON, Lane, Raster, flags, nearest
-from ..kernels import inline
+from ..kernels import inline, inner
 from .stroke import Band, Frame, Stroke, frame_of, lane_at, lean
 
 BURIED, ABSENT = np.inf, -np.inf
@@ -64,7 +64,30 @@ def residuals(
     An edge that a chosen stroke has covered counts as buried.
     """
     low = _residual(cells, sides, -1, t, drift, tolerance)
-    return low, _residual(cells, sides, 1, t, drift, tolerance)
+    high = _residual(cells, sides, 1, t, drift, tolerance)
+    if sides.frame.sizes[2] > 1 and sides.other.half < 1.1 and max(low, high) == ABSENT:
+        return _in_next_lanes(cells, sides, t, drift, tolerance)
+    return low, high
+
+
+@inner
+def _in_next_lanes(
+    cells: np.ndarray, sides: Sides, t: int, drift: float, tolerance: float
+) -> tuple[float, float]:
+    """In a volume, a hairline that is a voxel off misses its lane altogether."""
+    for offset in (-1.0, 1.0):
+        low = _residual(cells, beside(sides, offset), -1, t, drift, tolerance)
+        high = _residual(cells, beside(sides, offset), 1, t, drift, tolerance)
+        if is_seen(low + high):
+            return low, high
+    return ABSENT, ABSENT
+
+
+@inline
+def beside(sides: Sides, offset: float) -> Sides:
+    """The same sides, read in lanes moved along the other minor axis."""
+    centre, slope, half = sides.other
+    return Sides(sides.frame, sides.band, Band(centre + offset, slope, half), sides.lag)
 
 
 @inline

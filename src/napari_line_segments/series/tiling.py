@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import dask.array as da
 import numpy as np
 
-from ..foreground.masks import _add_excluded, _check_shape, split_missing
+from ..foreground.masks import add_excluded, check_shape, split_missing
 from ..parallel import spans
 from .scheduling import is_lazy, run_tasks
 
@@ -40,7 +40,7 @@ class Image(NamedTuple):
         array = da.asarray(mask) if is_lazy(mask) else da.from_array(mask, mask.chunks)
         if math.isnan(array.size):
             raise ValueError("the array's shape is unknown: call its compute_chunk_sizes() first")
-        _check_shape(array.shape)
+        check_shape(array.shape)
         if exclude is not None:
             exclude = exclude if hasattr(exclude, "shape") else np.asarray(exclude)
             if exclude.shape != array.shape:
@@ -94,7 +94,7 @@ def _on_tiles(
     for tile in tiles:
         box = _slices(tile.window - origin)
         values, missing = split_missing(pixels[box])
-        missing = _add_excluded(missing, None if exclude is None else exclude[box], values.shape)
+        missing = add_excluded(missing, None if exclude is None else exclude[box], values.shape)
         results.append(function(tile, values, missing))
     return results
 
