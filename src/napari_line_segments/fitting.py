@@ -22,12 +22,15 @@ def fit_steps(
         fit = Fit(np.empty((0, 2, dims)), none, none, csc_array((count, 0)), np.full(count, -1))
     else:
         fit = yield from options.fit(data, seed)
-    vectors, to_user = fit.segments[:, 1] - fit.segments[:, 0], placed.scale * spacing
-    square = to_user.min() == to_user.max()
-    widths = fit.widths * (to_user[0] if square else stretches(vectors, np.diag(to_user))[1])
-    kept = options.allows(np.linalg.norm(vectors * to_user, axis=1), widths)
+    to_user = placed.scale * spacing
+    widths = fit.widths * to_user[0]
+    if len(set(to_user.tolist())) > 1:
+        widths = fit.widths * stretches(np.diff(fit.segments, axis=1)[:, 0], np.diag(to_user))[1]
     memberships, labels = fit.memberships, fit.labels
-    if not kept.all():
+    kept: slice | np.ndarray = slice(None)
+    if options.min_length or options.min_width or options.max_width:
+        lengths = np.linalg.norm(np.diff(fit.segments, axis=1)[:, 0] * to_user, axis=1)
+        kept = options.allows(lengths, widths)
         renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         memberships, labels = memberships[:, kept], renumbered[labels]
     if placed.rows is not None:

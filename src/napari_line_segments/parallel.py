@@ -1,8 +1,11 @@
 """Kernels on a pool of threads. Work is cut up by its size, never by the number of threads,
 so results are the same on every machine."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numba
@@ -14,14 +17,37 @@ R = TypeVar("R")
 POINTS_PER_JOB = 50_000
 
 
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_name_prefix="line-segments")
+
+
+if hasattr(os, "register_at_fork"):  # a forked child has none of the pool's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
 def each(function: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
-    """Map over the jobs with up to NUMBA_NUM_THREADS threads, which end with the call."""
-    jobs = list(jobs)
-    threads = min(len(jobs), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-    if threads < 2:
-        return [function(job) for job in jobs]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, jobs))
+    """Map over the jobs with up to NUMBA_NUM_THREADS threads.
+
+    The caller is one of them, so it never waits for a pool that others have filled.
+    """
+    waiting, results = deque(enumerate(jobs)), {}
+    threads = min(len(waiting), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+    def work() -> None:
+        while True:
+            try:
+                k, job = waiting.popleft()
+            except IndexError:
+                return
+            results[k] = function(job)
+
+    helpers = [_pool().submit(work) for _ in range(threads - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[k] for k in range(len(results))]
 
 
 def spans(size: int, count: int) -> list[tuple[int, int]]:

@@ -32,7 +32,7 @@ def as_mask(
     known = True if missing is None else ~missing
     if values.dtype != bool:
         on = _pick_value(values, known, foreground)
-    elif values.all(where=known) or not values.any(where=known):
+    elif np.count_nonzero(seen := values if missing is None else values[known]) in (0, seen.size):
         on = np.zeros(values.shape, bool)
     else:
         on = ~values if foreground == "low" else values

@@ -22,18 +22,15 @@ class Grid(NamedTuple):
     slack: Vector  # how far inside its cell's walls every point is known to lie
 
 
+@kernel
 def grid_of(points: np.ndarray) -> tuple[Grid, np.ndarray]:
     """Index a point set; also gives the order in which the grid holds the points."""
-    sample = points[:: 1 + len(points) // 256]
-    low, high = np.sort(sample, axis=0)[[len(sample) // 50, -1 - len(sample) // 50]]
-    return _sorted_into_cells(points, low, high - low)
-
-
-@kernel
-def _sorted_into_cells(
-    points: np.ndarray, low: np.ndarray, extent: np.ndarray
-) -> tuple[Grid, np.ndarray]:
     count, dims = points.shape
+    low, extent = np.zeros(dims), np.zeros(dims)
+    for k in range(dims * (count > 0)):  # far strays must not stretch the cells
+        sample = np.sort(points[:: 1 + count // 128, k].copy())
+        low[k] = sample[len(sample) // 50]
+        extent[k] = sample[-1 - len(sample) // 50] - low[k]
     origin, size = point(low.reshape(1, dims), 0), point(extent.reshape(1, dims), 0)
     side = max(size[0], size[1], size[2], 1e-300)
     while side > 1e-300 and _cell_count(size, side) < count / 4:

@@ -131,3 +131,18 @@ def pixel_of(raster: Raster, grid: Grid, i: int) -> tuple[Pixel, int]:
 def lane_through(raster: Raster, index: int, axis: int, at: int) -> Lane:
     """The lane along `axis` through the pixel with this flat index and position on that axis."""
     return Lane(index - at * raster.strides[axis], raster.strides[axis], raster.shape[axis])
+
+
+@inline
+def has_neighbour(raster: Raster, index: int) -> bool:
+    """Whether a pixel touches another. It may look round the image's edge, which does no harm."""
+    planes, found = raster.dims - 2, 0
+    for plane in range(-planes, planes + 1):
+        for row in range(-1, 2):
+            middle = index + plane * raster.strides[0] + row * raster.strides[1]
+            if 0 < middle < len(raster.cells) - 1:
+                for i in range(middle - 1, middle + 2):
+                    found += raster.cells[np.uint64(i)] & ON
+            elif middle == index:
+                return True
+    return found > 1

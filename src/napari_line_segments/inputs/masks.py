@@ -1,5 +1,7 @@
 """A mask as data for the methods."""
 
+import math
+
 import numpy as np
 
 from ..geometry.grid import Grid
@@ -20,14 +22,15 @@ def from_mask(
             "crop it, bin it, or check that the objects are the foreground"
         )
     # Stretching a plane takes bars to bars, so there the pixels' shape affects measurement only.
-    unit = float(spacing.min() if on.ndim == 3 else np.sqrt(spacing.prod()))
+    sizes = spacing.tolist()
+    unit = min(sizes) if on.ndim == 3 else math.sqrt(math.prod(sizes))
     shape = spacing / unit if on.ndim == 3 else np.ones(2)
     raster = raster_of(on, missing, shape)
     grid = grid_of_pixels(raster)
-    points = grid.points if (shape == 1).all() else np.rint(grid.points / shape)
+    points = grid.points if max(raster.spacing) == 1 else np.rint(grid.points / shape)
     blocks = _blocks(raster, grid)
     if blocks is None:
-        data = Data(grid, raster, unit, 0.25 * float(shape.prod()) ** (1 / on.ndim))
+        data = Data(grid, raster, unit, 0.25 * math.prod(raster.spacing) ** (1 / on.ndim))
         return data, Placement(np.zeros(on.ndim), 1 / shape, points, None)
     pitch, corner = blocks
     block_of = [

@@ -69,7 +69,7 @@ class Plsc(Method):
         # By chance, a few points from a round cloud look somewhat drawn out.
         doubt = 6 / np.sqrt(table[:, NEAR] + 1) if sampled else 0.0
         rows = rows[(lengths >= (LEAST_ELONGATION + doubt) * widths)[rows]]
-        table = table[rows]
+        table = table.take(rows, axis=0)
         return Fit(
             ends_of(table, dims, inset),
             widths[rows],

@@ -1,8 +1,11 @@
 """One iteration over the mixture, and the objective that it raises."""
 
+import math
+
 import numpy as np
 
 from ..geometry.grid import grid_of
+from ..kernels import kernel
 from ..parallel import POINTS_PER_JOB
 from ..progress import Progress, Steps
 from .merging import merge
@@ -23,10 +26,7 @@ def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> St
     moving = np.flatnonzero(table[:, STATE] <= MOVING)
     progress = Progress(stage, 1 - len(moving) / max(len(table), 1))
     yield from sweep(update_rows, sites, table, moving, tolerance, progress)
-    settled = table[:, STATE] == SETTLED
-    solid = table[:, SOLID] > 0
-    table[settled & solid, STATE] = CHECKED
-    rows = np.flatnonzero(settled & ~solid)
+    rows = _ready_for_moves(table)
     if len(rows):
         dims = sites.grid.points.shape[1]
         ends, order = grid_of(ends_of(table, dims, 0.0).reshape(-1, dims))
@@ -37,6 +37,17 @@ def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> St
             yield progress
         table = np.concatenate(pieces)
     return table.compress(table[:, STATE] != DELETED, axis=0)
+
+
+@kernel
+def _ready_for_moves(table: np.ndarray) -> np.ndarray:
+    rows, count = np.empty(len(table), np.int64), 0
+    for j in range(len(table)):
+        if table[j, STATE] == SETTLED and table[j, SOLID]:
+            table[j, STATE] = CHECKED
+        rows[count] = j
+        count += table[j, STATE] == SETTLED
+    return rows[:count]
 
 
 def cut_at_long_gaps(sites: Sites, table: np.ndarray) -> Steps[np.ndarray]:
@@ -50,6 +61,7 @@ def cut_at_long_gaps(sites: Sites, table: np.ndarray) -> Steps[np.ndarray]:
     return table.compress(table[:, GAIN] > 0, axis=0)
 
 
+@kernel
 def is_still(table: np.ndarray) -> bool:
     return bool((table[:, STATE] == CHECKED).all())
 
@@ -60,8 +72,17 @@ def wake(table: np.ndarray) -> None:
         table[table[:, GAIN] < 40, STATE] = MOVING
 
 
+@kernel
 def objective(sites: Sites, table: np.ndarray) -> float:
     """The log-likelihood ratio of the mixture to clutter alone, less the segments' penalties."""
-    ratio = sites.signal * (1 / sites.clutter - sites.pixel)
-    ratio += 1
-    return float(np.log(ratio, out=ratio).sum() - table[:, COST].sum())
+    total = 0.0
+    for start in range(0, len(sites.signal), 8):
+        factor = 1.0  # one logarithm serves several points
+        for i in range(start, min(start + 8, len(sites.signal))):
+            factor *= 1 + sites.signal[np.uint64(i)] * (
+                1 / sites.clutter[np.uint64(i)] - sites.pixel
+            )
+        total += math.log(factor)
+    for j in range(len(table)):
+        total -= table[j, COST]
+    return total

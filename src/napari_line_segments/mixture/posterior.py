@@ -15,12 +15,11 @@ def memberships(sites: Sites, table: np.ndarray) -> tuple[csc_array, np.ndarray]
     starts = np.zeros(len(table) + 1, np.int32)
     np.cumsum(table[:, NEAR], out=starts[1:], dtype=np.int32)
     indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-    jobs = spans(len(table), min(1 + len(sites.signal) // POINTS_PER_JOB, 16))
+    jobs = spans(len(table), min(1 + 3 * len(sites.signal) // POINTS_PER_JOB, 16))
     each(lambda job: _intensities(sites, table, *job, starts, indices, values), jobs)
     labels = _normalise(sites.clutter, starts, indices, values)
-    shares = csc_array((values, indices, starts), (len(labels), len(table)))
-    shares.eliminate_zeros()
-    return shares, labels
+    shares = values[: starts[-1]], indices[: starts[-1]], starts
+    return csc_array(shares, (len(labels), len(table))), labels
 
 
 @kernel
@@ -48,13 +47,18 @@ def _intensities(
 def _normalise(
     clutter: np.ndarray, starts: np.ndarray, indices: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
+    """Turn intensities into posteriors, and close up the places of those that are 0."""
     total, best, labels = clutter.copy(), clutter.copy(), np.full(len(clutter), -1)
+    start = place = 0
     for j in range(len(starts) - 1):
-        for k in range(starts[j], starts[j + 1]):
-            i = np.uint32(indices[k])
-            total[i] += values[k]
-            if values[k] > best[i]:
-                best[i], labels[i] = values[k], j
-    for k in range(len(values)):
+        for k in range(start, starts[j + 1]):
+            i, value = np.uint32(indices[k]), values[k]
+            total[i] += value
+            if value > best[i]:
+                best[i], labels[i] = value, j
+            indices[place], values[place] = i, value
+            place += value > 0
+        start, starts[j + 1] = starts[j + 1], place
+    for k in range(place):
         values[k] /= total[np.uint32(indices[k])]
     return labels

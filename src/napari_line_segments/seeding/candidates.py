@@ -11,6 +11,7 @@ from ..geometry.raster import (
     TRIED,
     Pixel,
     Raster,
+    has_neighbour,
     lane_through,
     pixel_of,
     run_through,
@@ -107,6 +108,8 @@ def find_candidates(
     for i in range(slab[0] + part[0], slab[0] + part[1]):
         pixel, index = pixel_of(raster, grid, i)
         if raster.cells[np.uint64(index)] & (COVERED | RETRIED if retrying else TRIED):
+            continue
+        if not has_neighbour(raster, index):
             continue
         for axis in range(1, 3):
             if (pixel[3 - axis] + retrying) % _SCAN_EVERY and (

@@ -3,7 +3,16 @@
 import numpy as np
 
 from ..geometry.grid import Grid
-from ..geometry.raster import COVERED, MISSING, ON, Raster, flags, lane_through, pixel_of
+from ..geometry.raster import (
+    COVERED,
+    MISSING,
+    ON,
+    Raster,
+    flags,
+    has_neighbour,
+    lane_through,
+    pixel_of,
+)
 from ..kernels import inline, kernel
 from ..mixture.sites import Sites, background
 
@@ -76,36 +85,23 @@ def estimate_clutter(raster: Raster, sites: Sites) -> None:
     """Set each point's clutter to the rate of unexplained pixels in the blocks around it."""
     shift = 4 if raster.dims == 2 else 3
     exposed = _known_pixels(raster, shift)
-    stray, rates = np.zeros(exposed.shape), np.zeros(exposed.shape)
-    for i in range(len(sites.signal)):
+    stray, blocks = np.zeros(exposed.shape), np.empty(len(sites.signal), np.uint32)
+    flat_stray, flat_exposed = stray.reshape(-1), exposed.reshape(-1)
+    rows, columns = exposed.shape[1], exposed.shape[2]
+    for i in range(len(blocks)):
         a, b, c = pixel_of(raster, sites.grid, i)[0]
-        a, b, c = a >> shift, b >> shift, c >> shift
+        blocks[i] = ((a >> shift) * rows + (b >> shift)) * columns + (c >> shift)
         if sites.signal[i] * sites.pixel > 0.6:  # on in any case, so it tells nothing
-            exposed[a, b, c] -= 1
+            flat_exposed[blocks[i]] -= 1
         else:
-            stray[a, b, c] += sites.clutter[i] / background(sites, i)
-    for i in range(len(sites.signal)):
-        a, b, c = pixel_of(raster, sites.grid, i)[0]
-        a, b, c = a >> shift, b >> shift, c >> shift
-        if rates[a, b, c] == 0:
+            flat_stray[blocks[i]] += sites.clutter[i] / background(sites, i)
+    rates = np.zeros(stray.size)
+    for i, block in enumerate(blocks):
+        if rates[block] == 0:
+            a, b, c = block // (rows * columns), block // columns % rows, block % columns
             rate = (_sum_around(stray, a, b, c) + 1) / (_sum_around(exposed, a, b, c) + 2)
-            rates[a, b, c] = rate / sites.pixel
-        sites.clutter[i] = rates[a, b, c]
-
-
-@inline
-def _has_neighbour(raster: Raster, index: int) -> bool:
-    """Whether a pixel touches another. It may look round the image's edge, which does no harm."""
-    planes, found = raster.dims - 2, 0
-    for plane in range(-planes, planes + 1):
-        for row in range(-1, 2):
-            middle = index + plane * raster.strides[0] + row * raster.strides[1]
-            if 0 < middle < len(raster.cells) - 1:
-                for i in range(middle - 1, middle + 2):
-                    found += raster.cells[np.uint64(i)] & ON
-            elif middle == index:
-                return True
-    return found > 1
+            rates[block] = rate / sites.pixel
+        sites.clutter[i] = rates[block]
 
 
 @kernel
@@ -118,7 +114,7 @@ def specks(raster: Raster, grid: Grid) -> np.ndarray:
         index = pixel_of(raster, grid, i)[1]
         if not raster.cells[index] & COVERED:
             loose[count], lone[alone] = i, i
-            count, alone = count + 1, alone + (not _has_neighbour(raster, index))
+            count, alone = count + 1, alone + (not has_neighbour(raster, index))
     expected = count * (1 - count / len(raster.cells)) ** (3**raster.dims - 1)
     chosen = loose[:count] if alone > 0.4 * expected else lone[:alone]
     found = np.empty((len(chosen), raster.dims))

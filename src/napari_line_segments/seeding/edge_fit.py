@@ -64,7 +64,7 @@ def refitted(
 
 
 @inner
-def is_arc(log: np.ndarray, stretch: Stretch) -> bool:
+def is_arc(log: np.ndarray, stretch: Stretch, half: float) -> bool:
     """Whether the edges seen bow so much, for their length, that they are part of a tight curve."""
     first, last = log[stretch.first_row, STEP], log[stretch.last_row, STEP]
     n = sum_x = sum_xx = sum_r = sum_xr = 0.0
@@ -75,4 +75,4 @@ def is_arc(log: np.ndarray, stretch: Stretch) -> bool:
             n, sum_x, sum_xx = n + 1, sum_x + x, sum_xx + x * x
             sum_r, sum_xr = sum_r + r, sum_xr + x * r
     sagitta = abs(n * sum_xr - sum_x * sum_r) / max(n * sum_xx - sum_x * sum_x, 0.05 * n * n + 1e-9)
-    return bool(sagitta > 0.3 + _MOST_BOW * (last - first))
+    return bool(sagitta > max(0.3, 0.3 * half) + _MOST_BOW * (last - first))

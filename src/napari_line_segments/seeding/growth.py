@@ -89,6 +89,6 @@ def grown(raster: Raster, section: Stroke, max_gap: float, lax: bool, log: np.nd
         alike = _swing(before, stroke) < 0.3 * tolerance and tolerance_of(stroke) < 1.15 * tolerance
         alike &= stroke.porosity < before.porosity + 0.03
         if stroke.score < 1.05 * before.score or (alike and room > 2 + stride_of(before)):
-            return rejected(stroke) if is_arc(log, stretch) else stroke
+            return rejected(stroke) if is_arc(log, stretch, stroke.bands[0].half) else stroke
         tolerance, reach = tolerance_of(stroke), 6 * reach
     return stroke

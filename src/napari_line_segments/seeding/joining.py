@@ -20,17 +20,35 @@ from ..mixture.segment import (
 )
 
 
+@kernel
 def join_pieces(grid: Grid, table: np.ndarray, pixel: float) -> np.ndarray:
-    if len(table) < 2:
-        return table
+    """The table with pieces joined, and in reverse order."""
     dims = grid.points.shape[1]
-    ends, order = grid_of(ends_of(table, dims, 0.0).reshape(-1, dims))
-    # How rough the picture is: a short piece of a staircase may be smooth itself.
-    by_blur = table[np.argsort(table[:, SIGMA])]
-    lengths = by_blur[:, HALF].cumsum()
-    blur = by_blur[np.searchsorted(lengths, 0.7 * lengths[-1]), SIGMA]
-    _join(grid, table, pixel, blur, ends, order // 2)
-    return table.compress(table[:, STATE] != DELETED, axis=0)
+    ends, order = grid_of(ends_of(table, dims, 0.0).reshape(2 * len(table), dims))
+    for i in range(len(order)):
+        order[i] //= 2
+    _join(grid, table, pixel, _usual_blur(table), ends, order)
+    kept, count = np.empty_like(table), 0
+    for j in range(len(table) - 1, -1, -1):
+        if table[j, STATE] != DELETED:
+            for k in range(table.shape[1]):
+                kept[count, k] = table[j, k]
+            count += 1
+    return kept[:count]
+
+
+@inner
+def _usual_blur(table: np.ndarray) -> float:
+    """The sigma within which lies 70 % of all length. A piece of a staircase is smooth itself."""
+    low = high = 0.0
+    for j in range(len(table)):
+        high = max(high, table[j, SIGMA])
+    for _ in range(12):
+        blur, balance = (low + high) / 2, 0.0
+        for j in range(len(table)):
+            balance += table[j, HALF] * ((table[j, SIGMA] <= blur) - 0.7)
+        low, high = (low, blur) if balance > 0 else (blur, high)
+    return high
 
 
 @kernel

@@ -41,7 +41,7 @@ def propose(
         seeds = np.arange(0, count, min(every, 1 + count // 60))
         for start in range(0, len(seeds), _SEEDS_PER_STEP):
             step = seeds[start : start + _SEEDS_PER_STEP]
-            jobs = [(grid, step[slice(*span)]) for span in spans(len(step), 1 + len(step) // 2000)]
+            jobs = [(grid, step[slice(*span)]) for span in spans(len(step), 1 + len(step) // 200)]
             for strips in each(lambda job: _strips(*job, *radii, least), jobs):
                 strips[:, PEAK] *= len(points) / count
                 found.append(strips)

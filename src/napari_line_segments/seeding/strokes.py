@@ -13,6 +13,8 @@ from .selection import footprints, select
 from .stroke import FIELDS
 from .tips import as_segments
 
+_LEAST_TO_SHARE = 12_000  # points; fewer are done before a second thread has woken
+
 
 def find_strokes(raster: Raster, grid: Grid, speckle: float, max_gap: float) -> Steps[np.ndarray]:
     """Choose among candidates, then look again where a candidate that lost had been."""
@@ -31,7 +33,7 @@ def find_strokes(raster: Raster, grid: Grid, speckle: float, max_gap: float) -> 
 def _in_turn(raster: Raster, candidates: np.ndarray, points: int) -> Iterator[list[np.ndarray]]:
     """Rounds of groups for threads to choose from. Better candidates come in earlier rounds."""
     if points < 2 * POINTS_PER_JOB:
-        yield [candidates]
+        yield [candidates] if len(candidates) else []
         return
     octaves = np.floor(np.log2(candidates[:, -1]))
     for octave in np.unique(octaves)[::-1]:
@@ -45,7 +47,9 @@ def _candidates(
 ) -> Steps[np.ndarray]:
     """Each thread works through a slab of the mask."""
     count, found = len(grid.points), []
-    slabs = spans(count, min(1 + count // POINTS_PER_JOB, 8))
+    slabs = spans(
+        count, 1 if count < _LEAST_TO_SHARE else min(2 + count // (2 * POINTS_PER_JOB) * 2, 8)
+    )
     parts = 1 + count // (4 * POINTS_PER_JOB)
     for part in range(parts):
         jobs = [(slab, spans(slab[1] - slab[0], parts)[part]) for slab in slabs]
