@@ -71,7 +71,7 @@ def test_the_installed_manifest_names_real_commands():
     manifest = PluginManifest.from_distribution("napari-line-segments")
     manifest.validate_imports()
     names = {w.display_name for w in manifest.contributions.widgets}
-    assert names == {"Detect line segments", "Edit segments", "Measure segments"}
+    assert names == {"Detect line segments", "Edit segments", "Measure segments", "Track segments"}
 
 
 @pytest.mark.parametrize(("sample", "count"), [(menu.spicules, 36), (menu.drawing, 27)])

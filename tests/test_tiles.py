@@ -26,8 +26,9 @@ STAR = [[(20, 15), (570, 585)], [(580, 30), (25, 560)], [(300, 8), (300, 590)]]
 @pytest.fixture(autouse=True, scope="module")
 def small_tiles():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiling, "SIDES", {2: 100, 3: 40})
-        patch.setattr(tiling, "MARGINS", {2: 40, 3: 16})
+        for dims, side, margin in (2, 100, 40), (3, 40, 16):
+            patch.setitem(tiling.SIDES, dims, side)
+            patch.setitem(tiling.MARGINS, dims, margin)
         yield
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 from numpy.testing import assert_allclose
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from napari_line_segments import examples, load_result
@@ -32,8 +33,8 @@ def run(tmp_path, monkeypatch):
 
 
 def nearest(found, drawn):
-    """For each drawn segment, the found one with the nearest middle."""
-    return cdist(drawn.mean(axis=1), found.mean(axis=1)).argmin(axis=1)
+    """For each drawn segment, a found one of its own, by their middles."""
+    return linear_sum_assignment(cdist(drawn.mean(axis=1), found.mean(axis=1)))[1]
 
 
 def test_the_spicule_walk(run):
