@@ -1,6 +1,5 @@
 """`line-segments detect`: every kind of input, and what becomes of the output folder."""
 
-import json
 import os
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from PIL import Image
 
 from napari_line_segments import METHODS, Plsc, cli, examples, load_result
 from napari_line_segments.io.imports import read_segments
-from napari_line_segments.io.settings import Search, load_settings, save_settings
+from napari_line_segments.io.settings import Search, save_settings
 
 LINE = [[(20, 9.5), (20, 50.5)]]
 
@@ -213,19 +212,6 @@ def test_wrong_flags_stop_the_run_before_it_starts(line, flags, cause, capsys):
     assert run("line.png", *flags.split()) == 2
     assert cause in capsys.readouterr().err
     assert not Path("out").exists()
-
-
-def test_version_1_of_the_settings_opens_and_a_later_one_is_refused():
-    saved = {"format": "napari-line-segments settings", "version": 1, "method": "plsc"}
-    saved |= {"options": {"min_length": 20}, "search": {"foreground": "dark", "limb": "header"}}
-    Path("s.json").write_text(json.dumps(saved))
-    assert load_settings("s.json") == (
-        Plsc(min_length=20),
-        Search(foreground="dark", limb="header"),
-    )
-    Path("s.json").write_text(json.dumps(saved | {"version": 2}))
-    with pytest.raises(ValueError, match="version is 2"):
-        load_settings("s.json")
 
 
 def test_a_cube_gives_tracks_in_the_units_of_its_header_wherever_its_time_is():

@@ -9,9 +9,23 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 
-from napari_line_segments import METHODS, Detection, detect, edit, load_result, save_result
+from napari_line_segments import (
+    METHODS,
+    Detection,
+    Plsc,
+    Spcls,
+    detect,
+    edit,
+    load_result,
+    load_series,
+    save_result,
+)
+from napari_line_segments.io.settings import Search, load_settings
+from napari_line_segments.measure.solar import Limb
 
-FIXTURE = Path(__file__).parent / "data" / "version1.segments"
+DATA = Path(__file__).parent / "data"
+FIXTURE = DATA / "version1.segments"
+LIMB = Limb((126, 12), 100, 0.1)
 
 
 def assert_same(a, b):
@@ -57,6 +71,35 @@ def test_a_file_of_version_1_opens_and_can_be_edited():
     assert (result.options.min_length, result.metadata["layer"]["unit"]) == (3, "µm")
     assert_equal(np.bincount(result.labels + 1), [21, 41])
     assert edit.add_line(edit.refit(result), [(1, 1), (1, 9)]).ids.tolist() == [0, 2, 3, 4]
+
+
+def test_a_released_series_opens_whole():
+    series = load_series(DATA / "series.segments")
+    assert (series.shape, series.time_axis, series.unit) == ((4, 30, 24), 2, "µm")
+    assert (series.times.tolist(), series.metadata) == ([0, 2, 5, 9], {"observer": "SST"})
+    assert series.overview().points.tolist() == [52, 61, 0, 79]
+    assert_allclose(series.table().length, [6, 4, 7.5, 4, 10.5, 4], atol=0.01)
+    assert (series[3].options, series[3].metadata["seed"]) == (Plsc(min_length=3), 5)
+
+
+def test_released_tracks_open_whole():
+    tracks = load_series(DATA / "tracks.segments")
+    assert tracks.detections.track.tolist() == [0, 1, 0, 1, 2, 1]
+    assert (tracks.max_missed, tracks.next_track, tracks.limb) == (1, 3, LIMB)
+    assert_equal(tracks.to_world, np.diag([2, 2, 1]))
+    assert tracks.summary.loc[0, ["class", "note"]].tolist() == ["type II", "=é"]
+    assert tracks.summary.tip_speed[0] == pytest.approx(108.79, abs=0.01)
+
+
+def test_released_settings_open_whole_and_later_ones_are_refused(path):
+    search = Search(
+        foreground="dark", threshold=4, scales=(1, 2), spacing=(0.1, 0.2), unit="µm", time_axis=2,
+        cadence=5, limb=LIMB, min_height=1, max_height=9, seed=3,
+    )  # fmt: skip
+    assert load_settings(DATA / "settings.json") == (Spcls(min_length=2.5), search)
+    path.write_text((DATA / "settings.json").read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(ValueError, match="version is 2"):
+        load_settings(path)
 
 
 def test_a_file_is_replaced_only_on_request_and_only_by_a_whole_one(line, path):
