@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_line_segments import detect
-from napari_line_segments.series import tiling
+from napari_line_segments.tiles import cutting
 
 from .more_scenes import UNSEEN
 from .scenes import DEVELOPMENT, Rng, Scene, capsules, strewn
@@ -24,7 +24,7 @@ def grades(scene: Scene) -> dict[str, float]:
     chunked = da.from_array(scene.mask, 100)
     found = {"whole": detect(scene.mask)}
     for parts in (2, 4):
-        with patch.dict(tiling.SIDES, {scene.mask.ndim: -(-len(scene.mask) // parts)}):
+        with patch.dict(cutting.SIDES, {scene.mask.ndim: -(-len(scene.mask) // parts)}):
             found[f"{parts} tiles a side"] = detect(chunked)
     return {name: f1(result.segments, scene) for name, result in found.items()}
 

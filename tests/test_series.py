@@ -12,8 +12,8 @@ from astropy.time import Time
 from pandas.testing import assert_frame_equal
 
 from napari_line_segments import Plsc, detect, detect_frames, detect_series, find_foreground
+from napari_line_segments.scheduling import run_tasks
 from napari_line_segments.series import stacks
-from napari_line_segments.series.scheduling import run_tasks
 
 
 @pytest.fixture

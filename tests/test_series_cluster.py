@@ -10,7 +10,7 @@ from distributed import Client
 from pandas.testing import assert_frame_equal
 
 from napari_line_segments import Series, detect_frames, detect_series
-from napari_line_segments.series.scheduling import active_client, run_tasks
+from napari_line_segments.scheduling import active_client, run_tasks
 
 
 @pytest.fixture(scope="module")

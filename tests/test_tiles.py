@@ -18,7 +18,7 @@ from napari_line_segments import Plsc, detect, edit, load_result, save_result
 from napari_line_segments.detection import detect_steps
 from napari_line_segments.inputs import masks
 from napari_line_segments.progress import drain
-from napari_line_segments.series import tiling
+from napari_line_segments.tiles import cutting
 
 STAR = [[(20, 15), (570, 585)], [(580, 30), (25, 560)], [(300, 8), (300, 590)]]
 
@@ -27,8 +27,8 @@ STAR = [[(20, 15), (570, 585)], [(580, 30), (25, 560)], [(300, 8), (300, 590)]]
 def small_tiles():
     with pytest.MonkeyPatch.context() as patch:
         for dims, side, margin in (2, 100, 40), (3, 40, 16):
-            patch.setitem(tiling.SIDES, dims, side)
-            patch.setitem(tiling.MARGINS, dims, margin)
+            patch.setitem(cutting.SIDES, dims, side)
+            patch.setitem(cutting.MARGINS, dims, margin)
         yield
 
 

@@ -68,7 +68,7 @@ def detect_steps(
     """`detect` as a generator that yields its progress."""
     options, seed = resolve(method), _checked_seed(seed)
     if getattr(mask, "chunks", None):
-        from .series.tiles import tiled_steps  # dask is slow to import
+        from .tiles.detecting import tiled_steps  # dask is slow to import
 
         sizes = _checked_spacing(spacing, np.ndim(mask))
         return (yield from tiled_steps(mask, options, seed, foreground, exclude, sizes))

@@ -22,7 +22,7 @@ from ..io.images import read_image
 from ..io.settings import Search, as_text
 from ..methods import Method
 from ..progress import Steps, drain
-from ..series.scheduling import active_client, computed, run_tasks
+from ..scheduling import active_client, computed, run_tasks
 from .flags import EXTRAS
 from .folder import TABLE, Folder, state_of
 from .inputs import Input, listed, read_input

@@ -1,1 +1,1 @@
-"""Inputs in many pieces: frames in time and their tracks, and tiles in space."""
+"""A film: the segments of each frame, and their tracks through time."""

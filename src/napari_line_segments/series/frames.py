@@ -14,9 +14,9 @@ from ..foreground import SCALES
 from ..methods import resolve
 from ..options import Options
 from ..result import Detection
+from ..scheduling import run_tasks
 from .masking import Choice, Masking
 from .result import Series, as_seconds
-from .scheduling import run_tasks
 from .stacks import Stack
 
 

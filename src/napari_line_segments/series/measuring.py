@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from ..measure.solar import Limb
 from ..measure.table import measure_segments
+from ..scheduling import run_tasks
 from .result import Series
-from .scheduling import run_tasks
 from .tracking import Tracks
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .scheduling import computed, is_lazy
+from ..scheduling import computed, is_lazy
 
 BLOCK_BYTES = 2**27  # the most that is read at once, from a store that keeps frames together
 

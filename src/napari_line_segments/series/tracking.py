@@ -86,7 +86,7 @@ class Tracks:
 
     @cached_property
     def _tables(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-        from .summary import track_tables  # pandas is slow to import
+        from .track_tables import track_tables  # pandas is slow to import
 
         detections, summary = track_tables(self.series, self.links, self.limb, self.to_world)
         for name, texts in {"class": self.classes, "note": self.notes}.items():
@@ -95,7 +95,7 @@ class Tracks:
 
     def updated(self, series: Series) -> "Tracks":
         """For an edited or longer series. Links stay, and new segments join or start tracks."""
-        from .linking import relink  # SciPy's graphs are slow to import
+        from .matching import relink  # SciPy's graphs are slow to import
 
         links = relink(series, self.links, self.next_track, self.max_missed)
         next_track = max(self.next_track, int(links[:, 2].max(initial=-1)) + 1)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..foreground.masks import add_excluded, check_shape, split_missing
 from ..parallel import spans
-from .scheduling import is_lazy, run_tasks
+from ..scheduling import is_lazy, run_tasks
 
 R = TypeVar("R")
 

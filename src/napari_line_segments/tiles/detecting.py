@@ -17,10 +17,10 @@ from ..inputs.masks import from_mask
 from ..methods import Method
 from ..progress import Progress, Steps, drain
 from ..result import Detection
-from .scheduling import run_tasks
+from ..scheduling import run_tasks
+from .cutting import MARGINS, Image, Tile
+from .result import Part, TiledDetection
 from .stitching import Pieces, View, stitch
-from .tiled_result import Part, TiledDetection
-from .tiling import MARGINS, Image, Tile
 
 _WIDTHS_PER_MARGIN = 2  # with less, a thick rod's tip that reaches into a tile passes for a blob
 _WIDEST_MARGIN = 4  # times the usual one
