@@ -13,8 +13,8 @@ import pandas as pd
 
 from napari_line_segments import Detection, detect, edit, load_result, save_result
 from napari_line_segments.plugin import detect_layer, load_layers, save_layer
-from napari_line_segments.plugin.edit_widget import EditWidget
 from napari_line_segments.plugin.measuring import measure_layer
+from napari_line_segments.plugin.widgets.edit import EditWidget
 
 from .scenes import field
 

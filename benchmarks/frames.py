@@ -11,8 +11,8 @@ from qtpy.QtCore import QThread
 from qtpy.QtWidgets import QApplication
 
 from napari_line_segments.plugin import detect_series_layer, load_layers, save_layer, series_of
-from napari_line_segments.plugin.series_dialogs import EditAnyWidget
-from napari_line_segments.plugin.track_widget import TrackWidget
+from napari_line_segments.plugin.widgets.series_dialogs import EditAnyWidget
+from napari_line_segments.plugin.widgets.track import TrackWidget
 
 from .editing import Times, timed
 

@@ -18,7 +18,7 @@ from skimage.filters import sato, threshold_otsu
 from napari_line_segments import detect, find_foreground
 from napari_line_segments.foreground import SCALES
 from napari_line_segments.io.fits import read_fits
-from napari_line_segments.plugin.widget import DetectWidget
+from napari_line_segments.plugin.widgets.detect import DetectWidget
 
 from .hough import skimage_hough
 from .scenes import Scene, field

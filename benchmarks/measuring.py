@@ -22,8 +22,8 @@ from napari_line_segments.io.imports import read_segments
 from napari_line_segments.io.rois import write_rois
 from napari_line_segments.measure.table import measure_segments
 from napari_line_segments.plugin import detect_layer
-from napari_line_segments.plugin.measure_widget import MeasureWidget
-from napari_line_segments.plugin.outputs import result_of
+from napari_line_segments.plugin.layers.outputs import result_of
+from napari_line_segments.plugin.widgets.measure import MeasureWidget
 
 from .scenes import field
 from .timing import seconds

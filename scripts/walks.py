@@ -9,8 +9,8 @@ from screenshot import let_events_run
 
 from napari_line_segments import edit
 from napari_line_segments.plugin.demo import PLUGIN
-from napari_line_segments.plugin.document import document_of
-from napari_line_segments.plugin.limb_form import HEADER
+from napari_line_segments.plugin.layers.document import document_of
+from napari_line_segments.plugin.widgets.limb_form import HEADER
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 

@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from napari_line_segments import detect, edit, save_result
-from napari_line_segments.plugin import detect_layer, layers, load_layers, result_of, save_layer
-from napari_line_segments.plugin.document import document_of
-from napari_line_segments.plugin.outputs import show_certainty
+from napari_line_segments.plugin import detect_layer, load_layers, result_of, save_layer
+from napari_line_segments.plugin.layers import building as layers
+from napari_line_segments.plugin.layers.document import document_of
+from napari_line_segments.plugin.layers.outputs import show_certainty
 
 GREY = (0.5, 0.5, 0.5, 1)
 

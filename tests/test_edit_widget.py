@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_line_segments import Plsc, load_result
 from napari_line_segments.plugin import detect_layer
-from napari_line_segments.plugin.edit_widget import EditWidget
+from napari_line_segments.plugin.widgets.edit import EditWidget
 
 LEFT, Key, Modifier = Qt.MouseButton.LeftButton, Qt.Key, Qt.KeyboardModifier
 

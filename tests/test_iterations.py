@@ -4,7 +4,7 @@ from napari.utils._proxies import PublicOnlyProxy
 
 from napari_line_segments import Dpm, PlscClassic
 from napari_line_segments.plugin import detect_layer
-from napari_line_segments.plugin.iterations import show_iterations
+from napari_line_segments.plugin.layers.iterations import show_iterations
 
 
 def record(viewer, source):

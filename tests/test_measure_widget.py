@@ -13,10 +13,11 @@ from qtpy.QtWidgets import QFileDialog
 from roifile import roiread
 
 from napari_line_segments import edit, samples
-from napari_line_segments.plugin import detect_layer, limb_form, measure_views, measuring
-from napari_line_segments.plugin.document import document_of
-from napari_line_segments.plugin.measure_widget import EXPORTS, PLOTS, MeasureWidget
+from napari_line_segments.plugin import detect_layer, measuring
+from napari_line_segments.plugin.layers.document import document_of
 from napari_line_segments.plugin.measuring import import_points, import_segments, measure_layer
+from napari_line_segments.plugin.widgets import limb_form, measure_views
+from napari_line_segments.plugin.widgets.measure import EXPORTS, PLOTS, MeasureWidget
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ from napari.layers import Layer, Shapes
 from numpy.testing import assert_allclose
 
 from napari_line_segments import load_result
-from napari_line_segments.plugin import detect_layer, layers, save_layer
-from napari_line_segments.plugin.outputs import show_certainty
+from napari_line_segments.plugin import detect_layer, save_layer
+from napari_line_segments.plugin.layers import building as layers
+from napari_line_segments.plugin.layers.outputs import show_certainty
 
 
 @pytest.mark.parametrize("max_shapes", [0, 10])

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from napari_line_segments import Detection, Options
 from napari_line_segments.colours import CLUTTER, point_colours, segment_colours
-from napari_line_segments.plugin import layers
-from napari_line_segments.plugin.region import Region
+from napari_line_segments.plugin.layers import building as layers
+from napari_line_segments.plugin.layers.region import Region
 
 MEASURES = ["length", "width", "angle", "significance", "angle_error", "position_error"]
 

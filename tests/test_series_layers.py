@@ -14,10 +14,10 @@ from napari_line_segments.plugin import (
     series_of,
     tracks_of,
 )
-from napari_line_segments.plugin.document import document_of
-from napari_line_segments.plugin.outputs import show_certainty
-from napari_line_segments.plugin.painting import certainty_colours
-from napari_line_segments.plugin.tracking import tracker_of
+from napari_line_segments.plugin.layers.document import document_of
+from napari_line_segments.plugin.layers.outputs import show_certainty
+from napari_line_segments.plugin.layers.painting import certainty_colours
+from napari_line_segments.plugin.layers.tracker import tracker_of
 from napari_line_segments.series.tracking import Tracks
 
 

@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_line_segments import cli
 from napari_line_segments.io.settings import load_settings
-from napari_line_segments.plugin.limb_form import TYPED
-from napari_line_segments.plugin.widget import DetectWidget
+from napari_line_segments.plugin.widgets.detect import DetectWidget
+from napari_line_segments.plugin.widgets.limb_form import TYPED
 
 
 @pytest.fixture

@@ -17,9 +17,9 @@ from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEd
 
 from napari_line_segments import METHODS, Options, detect, samples
 from napari_line_segments.foreground.scanning import scan
-from napari_line_segments.plugin import job as job_module
-from napari_line_segments.plugin import widget as widget_module
 from napari_line_segments.plugin.demo import open_demo
+from napari_line_segments.plugin.search import job as job_module
+from napari_line_segments.plugin.widgets import detect as widget_module
 from napari_line_segments.progress import Progress
 
 PATIENCE = 600_000  # ms; the first detection may have to compile
@@ -368,8 +368,8 @@ def test_widgets_can_be_collected():
     script = """
 import gc, weakref
 from napari.components import ViewerModel
-from napari_line_segments.plugin.edit_widget import EditWidget
-from napari_line_segments.plugin.widget import DetectWidget
+from napari_line_segments.plugin.widgets.edit import EditWidget
+from napari_line_segments.plugin.widgets.detect import DetectWidget
 
 for kind in (DetectWidget, EditWidget):
     widget = weakref.ref(kind(ViewerModel()))

@@ -4,7 +4,7 @@ categories: ["Annotation", "Measurement", "Segmentation"]
 contributions:
   commands:
     - id: napari-line-segments.detect
-      python_name: napari_line_segments.plugin.widget:DetectWidget
+      python_name: napari_line_segments.plugin.widgets.detect:DetectWidget
       title: Detect line segments
     - id: napari-line-segments.spicules
       python_name: napari_line_segments.plugin.samples:spicules
@@ -19,7 +19,7 @@ contributions:
       python_name: napari_line_segments.plugin.fits_reader:get_reader
       title: Open a FITS image or cube
     - id: napari-line-segments.edit
-      python_name: napari_line_segments.plugin.series_dialogs:EditAnyWidget
+      python_name: napari_line_segments.plugin.widgets.series_dialogs:EditAnyWidget
       title: Edit segments
     - id: napari-line-segments.read_result
       python_name: napari_line_segments.plugin.series_files:get_reader
@@ -28,7 +28,7 @@ contributions:
       python_name: napari_line_segments.plugin.series_files:write
       title: Save a result
     - id: napari-line-segments.measure
-      python_name: napari_line_segments.plugin.series_dialogs:MeasureAnyWidget
+      python_name: napari_line_segments.plugin.widgets.series_dialogs:MeasureAnyWidget
       title: Measure segments
     - id: napari-line-segments.limb
       python_name: napari_line_segments.plugin.samples:limb
@@ -37,7 +37,7 @@ contributions:
       python_name: napari_line_segments.plugin.samples:fibres
       title: Open generated fibres
     - id: napari-line-segments.track
-      python_name: napari_line_segments.plugin.track_widget:TrackWidget
+      python_name: napari_line_segments.plugin.widgets.track:TrackWidget
       title: Track segments
     - id: napari-line-segments.jets
       python_name: napari_line_segments.plugin.series_sample:jets

@@ -1,10 +1,10 @@
 """The napari plugin. Only its widget needs Qt."""
 
-from .job import detect_layer
-from .outputs import result_of
+from .layers.outputs import result_of
+from .layers.tracker import series_of, tracks_of
+from .search.job import detect_layer
+from .search.series_job import detect_series_layer
 from .series_files import load_layers, save_layer
-from .series_job import detect_series_layer
-from .tracking import series_of, tracks_of
 
 __all__ = [
     "detect_layer",

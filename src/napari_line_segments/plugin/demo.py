@@ -2,7 +2,7 @@
 
 import napari
 
-from .widget import DetectWidget
+from .widgets.detect import DetectWidget
 
 PLUGIN = "napari-line-segments"
 

@@ -21,11 +21,11 @@ from ..measure.intensity import intensity_profiles
 from ..measure.solar import Limb, solar_axes
 from ..measure.table import measure_segments
 from ..result import Detection
-from .document import document_of
-from .layers import build_layers, plain_region
-from .outputs import Result, result_of
-from .reading import finest, read_region
-from .region import Region, data_to_world
+from .layers.building import build_layers, plain_region
+from .layers.document import document_of
+from .layers.outputs import Result, result_of
+from .layers.reading import finest, read_region
+from .layers.region import Region, data_to_world
 
 SUFFIXES = (".csv", ".ecsv", ".fits", ".zip", ".tif", ".tiff")
 

@@ -13,11 +13,11 @@ from ..edit.members import amended
 from ..io.files import PathLike
 from ..io.saved import SUFFIX, load_result, save_result
 from ..result import Detection
-from .document import Document, document_of, documents
-from .layers import build_layers
-from .outputs import name_layers
-from .reconciling import NO_SEGMENT
-from .region import Region
+from .layers.building import build_layers
+from .layers.document import Document, document_of, documents
+from .layers.outputs import name_layers
+from .layers.reconciling import NO_SEGMENT
+from .layers.region import Region
 
 
 def save_layer(lines: Layer, path: PathLike, *, overwrite: bool = False) -> Path:

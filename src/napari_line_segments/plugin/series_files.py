@@ -22,14 +22,14 @@ from ..series.measuring import measure_series
 from ..series.result import Series
 from ..series.tracking import Tracks
 from . import saving
-from .document import documents
 from .fits_reader import as_napari_scale
+from .layers.document import documents
+from .layers.outputs import name_layers
+from .layers.pager import Page, Pager, pager_of, series_layers
+from .layers.reading import finest
+from .layers.region import Region
+from .layers.tracker import tracker_of
 from .measuring import SUFFIXES
-from .outputs import name_layers
-from .pager import Page, Pager, pager_of, series_layers
-from .reading import finest
-from .region import Region
-from .tracking import tracker_of
 
 
 def save_layer(lines: Layer, path: PathLike, *, overwrite: bool = False) -> Path:

@@ -1,0 +1,1 @@
+"""Results and the napari layers that show them, kept in step both ways."""

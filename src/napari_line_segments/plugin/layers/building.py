@@ -1,0 +1,132 @@
+"""A `Detection` becomes two layers."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer, Points, Shapes, Vectors
+from scipy import sparse
+
+from ...colours import segment_colours
+from ...result import Detection
+from .document import Document
+from .listing import Listing, as_vectors
+from .painting import Palette, certainty_colours, point_looks
+from .region import Region
+
+# Past these, napari takes seconds to add a layer or to draw a frame.
+MAX_SHAPES = 10_000
+MAX_POINTS = 200_000
+TYPICALITY = (
+    "The points show typicality, which is not a posterior: "
+    "a point's values for its segments need not add up to 1."
+)
+
+
+def plain_region(spacing: np.ndarray) -> Region:
+    """The place of a result that came from no layer."""
+    to_world = np.diag([*spacing, 1.0])
+    return Region(list(range(len(spacing))), {}, {"scale": spacing.copy()}, to_world, "px")
+
+
+def build_layers(
+    result: Detection,
+    region: Region | None = None,
+    indices: np.ndarray | None = None,
+    *,
+    colours: dict[int, np.ndarray] | None = None,
+    looks: dict[int, dict[str, Any]] | None = None,
+) -> tuple[Layer, Points, list[str]]:
+    """The segments, the points, and notes on what they show. The two follow any edit.
+
+    With no `region`, the layers are scaled by the result's spacing. `indices` are the points'
+    rows in a source Points layer; None means that they are pixels. `colours` and `looks` are
+    those of a saved result, by id.
+    """
+    region = region or plain_region(result.spacing)
+    count, notes = len(result.points), []
+    if result.membership_kind == "typicality":
+        notes.append(TYPICALITY)
+    drawn = np.arange(count)
+    if count > MAX_POINTS:
+        drawn = np.sort(np.random.default_rng(0).choice(count, MAX_POINTS, replace=False))
+        notes.append(f"{MAX_POINTS:,} of {count:,} points are drawn; the fit used them all.")
+    if len(result.segments) > MAX_SHAPES:
+        notes.append(
+            f"Over {MAX_SHAPES:,} segments are drawn as vectors, which cannot be selected."
+        )
+
+    colours = colours or dict(zip(result.ids.tolist(), segment_colours(result, drawn), strict=True))
+    listing = Listing(result, Palette(colours), looks)
+    if indices is None:
+        # napari sizes points by the last axis's scale alone. The overlap closes seams.
+        size = 1.1 * region.spacing[-2:].max() / abs(region.placement["scale"][-1])
+        points = _points(result, region, listing.palette, drawn, None, symbol="square", size=size)
+    else:  # Every point keeps its row, so that it joins back to the source.
+        shown = np.isin(np.arange(count), drawn)
+        points = _points(result, region, listing.palette, np.arange(count), indices, shown=shown)
+    # At every redraw napari spells out each point's symbol, which is slow unless it is a string.
+    points.symbol.fill(str(points.current_symbol))
+    lines = _lines(result, region, listing)
+    Document(lines, points, listing)
+    return lines, points, notes
+
+
+def face_colours(layer: Points, certainty: bool) -> np.ndarray:
+    """RGBA for a layer of our points: by certainty, or else blended from their segments."""
+    if certainty:
+        return certainty_colours(layer.features["certainty"].to_numpy())
+    indices, colours = layer.metadata["posterior_colours"]
+    rows = np.searchsorted(indices, layer.features["index"].to_numpy())
+    return np.asarray(colours.take(rows, axis=0, mode="clip"))
+
+
+def _points(
+    result: Detection,
+    region: Region,
+    palette: Palette,
+    rows: np.ndarray,
+    source_rows: np.ndarray | None,
+    **style: Any,
+) -> Points:
+    indices = rows if source_rows is None else source_rows
+    memberships = sparse.csr_array(result.memberships)[rows]
+    blend, features = point_looks(result, memberships, result.labels[rows], palette)
+    return Points(
+        region.embed(result.points[rows]),
+        ndim=region.ndim,
+        features={"index": indices, **features},
+        face_color=blend if len(rows) else "grey",
+        border_width=0,
+        antialiasing=0,
+        canvas_size_limits=(1, 10_000),
+        blending="translucent_no_depth",
+        metadata={
+            "detection": result,
+            "posterior_colours": (indices, blend),
+            "rows": rows,
+            "source_rows": source_rows,
+        },
+        **style,
+        **region.placement,
+    )
+
+
+def _lines(result: Detection, region: Region, listing: Listing) -> Layer:
+    places = np.flatnonzero(result.shown)
+    ends, (colours, widths, own) = (
+        region.embed(result.segments[places]),
+        listing.looks(result, places),
+    )
+    shared = {
+        "ndim": region.ndim,
+        "features": listing.features(region, result, own),
+        "edge_color": colours if len(ends) else "white",
+        "opacity": 1,
+        "blending": "translucent_no_depth",
+        "metadata": {"detection": result, "region": region},
+        **region.placement,
+    }
+    if len(result.segments) > MAX_SHAPES:
+        width = np.median(widths or 1)
+        return Vectors(as_vectors(ends), vector_style="line", edge_width=width, **shared)
+    return Shapes(ends, shape_type="line", edge_width=widths or 1, **shared)

@@ -1,0 +1,250 @@
+"""Two layers that hold one frame of a series at a time, so that its length costs nothing."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.components import Dims
+from napari.layers import Layer, Points
+from napari.utils.events import EventEmitter
+from scipy import sparse
+
+from ...colours import PALETTE, segment_colours
+from ...edit import filter_segments, from_segments, keep_edits
+from ...result import Detection
+from ...series.result import Series
+from .building import MAX_POINTS, build_layers, face_colours
+from .document import UNDO_DEPTH, document_of
+from .listing import Listing
+from .painting import Palette, line_colours, point_looks
+from .reconciling import NO_SEGMENT
+from .region import Region, data_to_world
+
+_pagers: WeakKeyDictionary[Layer, "Pager"] = WeakKeyDictionary()
+
+
+@dataclass(eq=False)
+class Page:
+    """What a `Document` holds of one frame."""
+
+    result: Detection
+    colours: dict[int, np.ndarray] = field(default_factory=dict)
+    aside: dict[int, dict[str, Any]] = field(default_factory=dict)
+    past: deque[Detection] = field(default_factory=lambda: deque(maxlen=UNDO_DEPTH))
+    future: list[Detection] = field(default_factory=list)
+
+
+class Pager:
+    """Puts the frame under the slider into a layer's `Document`, where it is edited as any result.
+
+    It lives as long as that layer, and keeps no layer alive. The filters are those of all frames.
+    """
+
+    def __init__(self, lines: Layer, axis: int, shape: tuple[int, ...]) -> None:
+        """`lines` starts out empty, with time along `axis`. `shape` has time first."""
+        self.document, self.axis, self.shape = document_of(lines), axis, shape
+        self.times: Any = None  # as `Series` takes them; if None, the layer's scale may tell
+        self.metadata: Mapping[str, Any] = {}  # of the series
+        self.frame = self.document.region.fixed[axis]
+        self.pages: dict[int, Page] = {}  # of the frames that were searched or drawn in
+        self._filters: Mapping[str, Any] | None = None  # as last set in any frame
+        self.tracks_in: Callable[[int], dict[int, int]] | None = None  # a frame's tracks, by id
+        self.edited = EventEmitter(self, "edited")
+        self.turned = EventEmitter(self, "turned")
+        self._blank = self.document.result
+        self._page = Page(self._blank, past=self.document.past, future=self.document.future)
+        self._dims: Dims | None = None
+        self._is_turning = self._by_certainty = False
+        self.document.changed.connect(self._on_changed)
+        _pagers[lines] = self
+
+    def follow(self, dims: Dims) -> None:
+        """Keep to a viewer's slider from now on."""
+        if self._dims is None:
+            self._dims = dims
+            dims.events.point.connect(self._on_moved)
+        self._on_moved()
+
+    def slide_to(self, frame: int) -> None:
+        """Move the slider."""
+        if (dims := self._dims) is not None:
+            lines = self.document.lines
+            place = data_to_world(lines, dims.units)[self.axis, [self.axis, -1]] @ [frame, 1]
+            dims.set_point(dims.ndim - lines.ndim + self.axis, place)
+
+    def add(self, frame: int, result: Detection) -> None:
+        """Take in a frame that has been searched. Lines that were drawn there meanwhile stay."""
+        if frame in self.pages:
+            self.apply(frame, lambda drawn: keep_edits(drawn, result))
+            return
+        self.pages[frame] = Page(result)
+        if frame == self.frame:
+            self.show(frame)
+        self.edited()
+
+    def series(self) -> Series:
+        """All frames as they now stand."""
+        self.document.sync()
+        region, lines = self.document.region, self.document.lines
+        times, step = self.times, lines.scale[self.axis] * lines.units[self.axis]
+        if times is None and step.is_compatible_with("s"):
+            times = abs(step.m_as("s"))
+        frames = {frame: self.result(frame) for frame in self.pages}
+        place = sum(axis < self.axis for axis in region.axes)
+        return Series(frames, self.shape, times, region.unit, place, self.metadata)
+
+    def result(self, frame: int) -> Detection:
+        """A frame as edited and filtered."""
+        page = self.pages.get(frame) or Page(self._blank)
+        if self._filters not in (None, page.result.filters):
+            # Its history too, or else an undo there would change every frame's filters.
+            page.result = self._filtered(page.result)
+            page.past = deque(map(self._filtered, page.past), UNDO_DEPTH)
+            page.future = list(map(self._filtered, page.future))
+        return page.result
+
+    def apply(self, frame: int, edit: Callable[[Detection], Detection]) -> None:
+        """Edit any frame, as one step that can be undone there."""
+        if frame == self.frame:
+            self.document.apply(edit)
+            return
+        before, page = self.result(frame), self.pages[frame]
+        page.result = edit(before)
+        page.past.append(before)
+        page.future.clear()
+        self.edited()
+
+    def show(self, frame: int) -> None:
+        """Fill the layers with a frame. What is selected stays so, and so do its tracks."""
+        document, lines = self.document, self.document.lines
+        if self._is_turning or document.is_paused:  # a line is being drawn
+            return
+        document.sync()
+        selected = document.selected
+        if frame != self.frame:
+            tracks = {self._tracks(self.frame).get(id_) for id_ in selected.tolist()}
+            selected = np.array([k for k, x in self._tracks(frame).items() if x in tracks], int)
+        lines.selected_data = set()  # which commits any text that is being typed for it
+        self._is_turning = True
+        try:
+            with document.paused():
+                self._turn(frame)
+            document.select(selected)
+            document.changed()
+        finally:
+            self._is_turning = False
+        self.turned()
+
+    def put_aside(self) -> None:
+        """Note in the page on show what the user has added to its rows."""
+        listing = self.document.listing
+        listing.set_aside(self.document.lines, np.arange(len(listing.ids)))
+        self._page.aside, self._page.colours = listing.aside, listing.palette.colours
+
+    def _turn(self, frame: int) -> None:
+        document, lines = self.document, self.document.lines
+        self.put_aside()
+        is_other = document.listing.ids == NO_SEGMENT  # such shapes keep to their own frames
+        result, tracks = self.result(frame), self._tracks(frame)
+        self.frame, self._page = frame, self.pages.get(frame) or Page(result)
+        page, drawn = self._page, _drawn(len(result.points))
+        _colour(page, tracks, drawn)
+        region = replace(document.region, fixed=document.region.fixed | {self.axis: frame})
+        lines.metadata.update(region=region, detection=result)
+        document.result, document.past, document.future = result, page.past, page.future
+        document.listing = listing = Listing(result, Palette(page.colours), page.aside)
+        listing.ids = np.full(is_other.sum(), NO_SEGMENT)
+        if (points := document.points) is not None:
+            with _at_once(points):
+                self._fill(points, drawn)
+        with _at_once(lines):
+            lines.remove(np.flatnonzero(~is_other).tolist())
+            listing.redraw(lines, region, result, result)
+        if self.tracks_in is not None:
+            lines.features["track"] = np.array([tracks.get(k, -1) for k in listing.ids], int)
+            lines.events.features()
+
+    def _fill(self, points: Points, rows: np.ndarray) -> None:
+        result, region = self.document.result, self.document.region
+        if len(points.data) and {"index", "certainty"} <= set(points.features):
+            self._by_certainty = np.allclose(points.face_color, face_colours(points, True), 0, 1e-3)
+        memberships = sparse.csr_array(result.memberships)[rows]
+        palette = self.document.listing.palette
+        blend, features = point_looks(result, memberships, result.labels[rows], palette)
+        points.metadata.update(detection=result, posterior_colours=(rows, blend), rows=rows)
+        points.selected_data = set()
+        points.data = region.embed(result.points[rows])
+        points.symbol.fill(str(points.current_symbol))  # as `build_layers` does, for speed
+        points.features = {"index": rows, **features}
+        if len(rows) and points.face_color_mode == "direct":
+            points.face_color = face_colours(points, self._by_certainty)
+
+    def _tracks(self, frame: int) -> dict[int, int]:
+        return {} if self.tracks_in is None else self.tracks_in(frame)
+
+    def _filtered(self, result: Detection) -> Detection:
+        return filter_segments(result, self.document.region.to_world, **self._filters or {})
+
+    def _on_moved(self) -> None:
+        dims, lines = self._dims, self.document.lines
+        if dims is None or lines is None or lines.ndim > min(dims.ndim, len(dims.point)):
+            return
+        to_world = data_to_world(lines, dims.units)
+        frame = round(np.linalg.solve(to_world, [*dims.point[-lines.ndim :], 1])[self.axis])
+        if (frame := min(max(frame, 0), self.shape[0] - 1)) != self.frame:
+            self.show(frame)
+
+    def _on_changed(self) -> None:
+        if not self._is_turning and self.document.result is not self._page.result:
+            if self.document.result.filters != self._page.result.filters:
+                self._filters = self.document.result.filters
+            self._page.result = self.document.result
+            if len(self._page.result.ids):
+                page = self.pages.setdefault(self.frame, self._page)
+                if page is not self._page:  # the frame came while a line was being drawn
+                    page.result = keep_edits(self._page.result, page.result)
+            self.edited()
+
+
+def series_layers(region: Region, axis: int, shape: tuple[int, ...]) -> tuple[Layer, Points, Pager]:
+    """Empty layers for a series, whose frames are `region` moved along `axis`."""
+    blank = from_segments(np.empty((0, 2, len(region.axes))), spacing=region.spacing)
+    lines, points, _ = build_layers(blank, region)
+    return lines, points, Pager(lines, axis, shape)
+
+
+def pager_of(lines: Layer) -> Pager | None:
+    """What pages through a layer of segments, if it shows a series."""
+    return _pagers.get(lines)
+
+
+@contextmanager
+def _at_once(layer: Layer) -> Iterator[None]:
+    """Or napari would redraw the layer, and measure every other, at each change to it."""
+    with layer.events.data.blocker(), layer.events.set_data.blocker():
+        yield
+    layer.events.set_data()
+
+
+def _drawn(count: int) -> np.ndarray:
+    if count <= MAX_POINTS:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, MAX_POINTS, replace=False))
+
+
+def _colour(page: Page, tracks: dict[int, int], drawn: np.ndarray) -> None:
+    """Segments take their track's colour, but for lines that the user has recoloured."""
+    if not (page.colours or tracks):
+        colours = segment_colours(page.result, drawn)
+        page.colours = dict(zip(page.result.ids.tolist(), colours, strict=True))
+    for id_, track in tracks.items():
+        old, new = page.colours.get(id_), PALETTE[track % len(PALETTE)]
+        page.colours[id_] = new
+        if old is not None and id_ in page.aside and (old != new).any():
+            was, now = line_colours(np.array([old, new]))
+            if np.allclose(page.aside[id_]["edge_color"], was, atol=1e-3):
+                page.aside[id_]["edge_color"] = now.tolist()

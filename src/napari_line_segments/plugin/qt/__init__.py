@@ -1,0 +1,1 @@
+"""Controls, dialogs and workers. They need Qt, and know nothing of results."""

@@ -1,0 +1,1 @@
+"""What the Detect button does: from a layer to its foreground, and on to new layers."""
