@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from napari_line_segments import METHODS, Plsc, cli, examples, load_result
+from napari_line_segments.io.images import read_image
 from napari_line_segments.io.imports import read_segments
 from napari_line_segments.io.settings import Search, save_settings
 
@@ -27,7 +29,7 @@ def _in_empty_folder(tmp_path, monkeypatch):
 
 
 def run(*words):
-    return cli.main(["detect", *words, "--out", "out"])
+    return cli.main(["detect", "--out", "out", *words])
 
 
 def png(name, mask):
@@ -63,13 +65,14 @@ def test_every_kind_of_file_in_a_folder_gives_the_same_line(line):
     tifffile.imwrite("in/packed.tif", np.uint16(line) * 900, compression="lzw")
     fits.writeto("in/sky.fits.gz", line.astype(">f4"))
     zarr.save_array("in/chunks.zarr", line)
+    zarr.save_array("in/folder.png/rgb.zarr", np.uint8(np.dstack([line] * 3)))
     levels = {"multiscales": [{"datasets": [{"path": "0"}], "axes": [*"tcyx"]}]}
     zarr.open_group("in/ome.zarr", attributes=levels)["0"] = line[None, None]
     np.savetxt("in/dots.csv", np.argwhere(line)[:, ::-1], "%d", ",", header="x,y", comments="")
     Path("in/notes.txt").write_text("no input")
     Path("in/._mask.png").write_text("what macOS leaves")
     assert run("in") == 0
-    names = ["chunks", "dots", "lossy", "mask", "ome", "packed", "paper", "red", "sky"]
+    names = ["chunks", "dots", "lossy", "mask", "ome", "packed", "paper", "red", "rgb", "sky"]
     assert sorted(written()) == [f"{name}.csv" for name in names]
     for name in names:
         assert_allclose(ends(name), LINE, atol=1, err_msg=name)
@@ -90,7 +93,11 @@ def test_bad_files_are_named_with_their_causes_and_the_others_finish(line, capsy
     with tifffile.TiffFile("pages.tif") as file:
         last_page = file.pages[-1].offset
     os.truncate("pages.tif", last_page)
+    tifffile.imwrite("alpha.tif", np.zeros((9, 9, 2), "u1"), planarconfig="contig")
+    zarr.create_array("none.zarr", shape=(0, 5), dtype="u1")
     causes = {
+        "alpha.tif": "--at 2=0",
+        "none.zarr": "no pixels",
         "pages.tif": "cut short",
         "gone.png": "No such file",
         "nothing": "holds no PNG",
@@ -126,6 +133,14 @@ def test_an_input_is_never_replaced_and_an_output_is_never_an_input(line):
     new = {name + end for name in ("line", "dots-csv") for end in (".csv", ".overlay.png")}
     assert written().keys() - before.keys() == new
     assert before.items() <= written().items()
+    assert run("out", "--out", "second") == 0
+    assert sorted(path.name for path in Path("second").glob("*.csv")) == ["dots.csv", "line.csv"]
+
+
+def test_a_name_need_not_be_utf_8(line, capsys):
+    png(os.fsdecode(b"in/\xe9.png"), line)
+    assert run("in") == run("in") == 0
+    assert "1 done before" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("change", ["settings", "input", "output", "stranger"])
@@ -205,6 +220,7 @@ def test_every_option_has_a_flag_and_flags_override_saved_settings(line, capsys)
         ("--sweeps 5", "--sweeps is not a setting of the method plsc"),
         ("--max-height 5", "needs --limb"),
         ("--settings line.png", "is not JSON"),
+        ("--out line.png", "cannot write to the folder line.png"),
     ],
 )
 def test_wrong_flags_stop_the_run_before_it_starts(line, flags, cause, capsys):
@@ -228,6 +244,43 @@ def test_a_cube_gives_tracks_in_the_units_of_its_header_wherever_its_time_is():
     assert written()["first.csv"] == written()["last.csv"]
     assert len(tifffile.imread("out/first.overlay.tif")) == 6
     assert len(read_segments("out/first.rois.zip", plane=[4]).segments) == 1
+
+
+def test_a_unit_asks_for_the_calibration_of_a_file(capsys):
+    Path("in").mkdir()
+    facts = {"axes": "TYX", "unit": "micron", "finterval": 2}
+    tifffile.imwrite("in/imagej.tif", growing(), imagej=True, resolution=(5, 5), metadata=facts)
+    facts = {"axes": "TYX", "PhysicalSizeX": 0.2, "PhysicalSizeY": 0.2, "TimeIncrement": 2}
+    tifffile.imwrite("in/ome.tif", growing(), ome=True, metadata=facts)
+    units = {"t": "millisecond", "y": "micrometer", "x": "micrometer"}
+    level = {"path": "0", "coordinateTransformations": [{"scale": [2000, 0.2, 0.2]}]}
+    image = {"datasets": [level], "axes": [{"name": k, "unit": x} for k, x in units.items()]}
+    zarr.open_group("in/ngff.zarr", attributes={"multiscales": [image]})["0"] = growing()
+    for flags, speed in {"": 3, "--unit nm --overwrite": 300}.items():
+        assert run("in", "--tracks", *flags.split()) == 0
+        speeds = [table(f"{name}.tracks").tip_speed[0] for name in ("imagej", "ome", "ngff")]
+        assert_allclose(speeds, speed, 0.01)
+        assert capsys.readouterr().out.count("Lengths are in pixels, of 0.2") == 3 * (not flags)
+    png("plain.png", growing()[0])
+    assert run("plain.png", "--unit", "nm") == 1
+
+
+@pytest.mark.parametrize("form", [{"byteorder": ">"}, {"compression": "zlib", "tile": (32, 32)}])
+def test_a_large_tiff_is_read_as_it_is_used(form, monkeypatch):
+    monkeypatch.setattr("napari_line_segments.io.tiff.LAZY_BYTES", 0)
+    tifffile.imwrite("film.tif", np.uint16(growing()) * 300, **form)
+    assert isinstance(read_image(Path("film.tif")).data, da.Array)
+    assert run("film.tif") == 0
+    assert_allclose(table("film").length, [30, 33, 36, 42, 45], atol=0.5)
+    assert_allclose(table("film").intensity_max, 300)
+
+
+def test_blank_frames_do_not_decide_the_foreground():
+    grey = np.zeros((12, 48, 80), np.float32)
+    grey[4] = 20 * growing()[0] + np.random.default_rng(0).random((48, 80))
+    tifffile.imwrite("grey.tif", grey)
+    assert run("grey.tif", "--foreground", "high") == 0
+    assert table("grey").frame.tolist() == [4]
 
 
 def test_the_limb_of_a_header_adds_solar_figures():
@@ -266,9 +319,12 @@ def test_a_large_zarr_is_searched_in_tiles(flags, monkeypatch):
     image[99:102, 30:2570] = 10
     if flags:
         image += np.random.default_rng(0).normal(size=image.shape)
+    image[:, 2560:] = np.nan
     zarr.create_array("wide.zarr", data=image, chunks=(200, 650))
     assert run("wide.zarr", "--overlay", *flags.split(), "--min-length", "30") == 0
-    assert_allclose(ends("wide"), [[(100, 29.5), (100, 2569.5)]], atol=3)
+    assert_allclose(ends("wide"), [[(100, 29.5), (100, 2559.5)]], atol=3)
+    assert table("wide").intensity_mean[0] == pytest.approx(10, abs=0.5)
+    assert table("wide").fwhm[0] == pytest.approx(3, abs=0.5)
 
 
 def test_a_cluster_gives_the_same_files(line):

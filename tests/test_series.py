@@ -1,6 +1,7 @@
 import threading
 import weakref
 from collections import Counter
+from datetime import timedelta
 
 import dask.array as da
 import numpy as np
@@ -80,10 +81,13 @@ def test_each_frame_is_read_once_and_few_are_held(film, monkeypatch, is_lazy):
     assert max(held) <= 10
 
 
-def test_frames_that_share_a_chunk_are_read_together(film):
-    counted = Counted(film > 0)
-    detect_series(da.from_array(counted, (4, -1, -1), name=False, meta=counted.array[:0]))
-    assert counted.reads == Counter(range(12))
+@pytest.mark.parametrize("chunks", [4, 12, (3, 8, 1)])
+@pytest.mark.parametrize("blank", [0, 11])
+def test_frames_that_share_a_chunk_are_read_together(film, chunks, blank):
+    film[:blank], reads = 0, []
+    stack = da.from_array(film, (chunks, -1, -1))
+    detect_series(stack.map_blocks(lambda x: reads.append(len(x)) or x, meta=film[:0]))
+    assert sum(reads) == 12
 
 
 def test_closing_the_generator_stops_the_work_and_its_threads(film, monkeypatch):
@@ -165,7 +169,11 @@ DATES = ["2020-01-01T23:59:55", "2020-01-02T00:00:00", "2020-01-02T00:00:05"]
 
 
 @pytest.mark.parametrize(
-    "times", [5, [0, 5, 10], DATES, pd.to_datetime(DATES), Time(DATES), 1 / 12 * units.min]
+    "times",
+    [
+        *(5, [0, 5, 10], np.array([0, 5, 10], object), timedelta(seconds=5), 1 / 12 * units.min),
+        *(DATES, np.array(DATES, "S"), pd.to_datetime(DATES, utc=True), Time(DATES)),
+    ],
 )
 def test_times_come_in_many_forms(film, times):
     assert detect_series(film[:3], times=times).table()["time"].tolist() == pytest.approx(
@@ -178,6 +186,7 @@ def test_times_come_in_many_forms(film, times):
     [
         ({"time_axis": 3}, "time_axis must be an axis"),
         ({"times": [1, 2]}, "each of 12 frames"),
+        ({"times": [str(k) for k in range(10, 22)]}, "numbers, or dates"),
         ({"times": 0}, "rise from each frame"),
         ({"frames": [12]}, "from 0 to 11"),
         ({"foreground": "light"}, "foreground must be one of"),
@@ -197,6 +206,8 @@ def test_a_bad_stack_is_named(film, grey):
     cases = {
         "use detect for one image": film[0],
         "no frames": film[:0],
+        "colour image": np.dstack([film[0]] * 3),
+        "compute_chunk_sizes": da.asarray(film)[da.asarray(film).any(axis=(1, 2))],
         "set foreground to 'bright'": grey,
         "frame 2: .*more than two values": odd,
         "set foreground to 'high' or 'low'": np.indices((3, 20, 20))[1].clip(6, 7),

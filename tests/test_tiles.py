@@ -17,6 +17,8 @@ from hypothesis import strategies as st
 from napari_line_segments import Plsc, detect, edit, load_result, save_result
 from napari_line_segments.detection import detect_steps
 from napari_line_segments.inputs import masks
+from napari_line_segments.measure import sampling
+from napari_line_segments.measure.table import measure_segments
 from napari_line_segments.progress import drain
 from napari_line_segments.tiles import cutting
 
@@ -213,6 +215,17 @@ def test_per_point_fields_agree_with_the_whole_image(star):
     assert np.array_equal(ours.points, whole.points)
     assert np.mean(np.append(places, -1)[ours.labels] == whole.labels) > 0.99
     assert abs(ours.memberships - whole.memberships[:, places]).sum() < 0.02 * star.sum()
+
+
+def test_measuring_loads_neither_the_points_nor_the_image(star, monkeypatch):
+    monkeypatch.setitem(sampling._PATCHES, 2, 150)
+    grey = np.where(star, 9.0, np.random.default_rng(0).random(star.shape))
+    grey[:40] = np.nan
+    result = tiled(star)
+    table = measure_segments(result, zarr.array(grey, chunks=(300, 300)))
+    assert "points" not in vars(result)
+    whole = measure_segments(replace(result), grey)
+    pd.testing.assert_frame_equal(*(x.loc[:, "sagitta":] for x in (table, whole)))
 
 
 def test_points_of_a_changed_image_are_refused(star):

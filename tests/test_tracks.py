@@ -23,7 +23,6 @@ from napari_line_segments.io.export import write_table
 from napari_line_segments.io.export_series import write_series_labels, write_series_rois
 from napari_line_segments.io.imports import read_segments
 from napari_line_segments.io.rois import read_rois
-from napari_line_segments.io.saved_series import load_saved
 from napari_line_segments.measure.solar import Limb
 from napari_line_segments.series.measuring import measure_series
 from napari_line_segments.series.plots import plot_track
@@ -191,7 +190,7 @@ def test_saved_tracks_and_series_come_back_whole(tracks, tmp_path):
     assert (loaded.next_track, loaded.series.metadata) == (3, {"name": "é"})
     assert len(loaded.series[2].deleted) == 1
     path = save_series(series, tmp_path / "series.segments")
-    assert_frame_equal(load_saved(path).table(), series.table())
+    assert_frame_equal(load_series(path).table(), series.table())
     with pytest.raises(FileExistsError):
         save_series(series, path)
 
@@ -199,7 +198,6 @@ def test_saved_tracks_and_series_come_back_whole(tracks, tmp_path):
 def test_the_wrong_kind_of_file_is_named(tracks, tmp_path):
     one = save_result(tracks.series[0], tmp_path / "one.segments")
     many = save_series(tracks, tmp_path / "many.segments")
-    assert len(load_saved(one).segments) == 1
     with pytest.raises(ValueError, match="load_result opens"):
         load_series(one)
     with pytest.raises(ValueError, match="load_series opens"):

@@ -64,6 +64,18 @@ def computed(piece: Any) -> Any:
     return piece.compute(scheduler=scheduler) if is_lazy(piece) else piece
 
 
+def is_chunked(array: Any) -> bool:
+    """Whether an array is stored in pieces, as dask's and zarr's are."""
+    return bool(getattr(array, "chunks", None))
+
+
+def known_shape(array: Any) -> tuple[int, ...]:
+    """An array's shape, which a dask array may not know yet."""
+    if not all(size >= 0 for size in array.shape):
+        raise ValueError("the array's shape is unknown: call its compute_chunk_sizes() first")
+    return tuple(array.shape)
+
+
 def is_lazy(piece: Any) -> bool:
     """Whether this is a dask collection."""
     return hasattr(piece, "__dask_graph__")
@@ -78,8 +90,14 @@ def _run(function: Callable[..., R], *job: Any) -> R:
 
 
 def _submit(client: Any, function: Callable[..., Any], *job: Any) -> Any:
-    """The scheduler keeps the whole graph, and so can run it again if a worker dies."""
-    from dask.delayed import delayed  # slow to import
+    """The scheduler keeps each task, and so can run it again if a worker dies."""
+    from dask.base import optimize  # slow to import
+    from dask.delayed import delayed
+    from distributed import futures_of
 
-    parts = (x if is_lazy(x) else delayed(x, traverse=False) for x in job)
-    return client.compute(delayed(partial(_run, function))(*parts))
+    if futures_of([x for x in job if is_lazy(x)]):  # data on the workers must be fetched for it
+        parts = (x if is_lazy(x) else delayed(x, traverse=False) for x in job)
+        return client.compute(delayed(partial(_run, function))(*parts))
+    # As one task, not one for each chunk, which would cost the scheduler as much as the work.
+    culled = (optimize(x)[0] if is_lazy(x) else x for x in job)
+    return client.submit(partial(_run, function, *culled), pure=False)

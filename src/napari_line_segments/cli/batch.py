@@ -8,7 +8,6 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,11 +19,12 @@ from tqdm import tqdm
 from ..compiling import NOTICE, Watch
 from ..io.images import read_image
 from ..io.settings import Search, as_text
+from ..measure.table import SOFTWARE
 from ..methods import Method
 from ..progress import Steps, drain
 from ..scheduling import active_client, computed, run_tasks
 from .flags import EXTRAS
-from .folder import TABLE, Folder, state_of
+from .folder import TABLE, Folder, outputs_in, state_of
 from .inputs import Input, listed, read_input
 from .job import Job, Outcome
 
@@ -83,13 +83,14 @@ class _Batch:
                     )
 
     def say(self, line: str) -> None:
-        if not self._arguments.quiet:
-            tqdm.write(line)
+        if not self._arguments.quiet:  # A file's name need not suit the terminal's encoding.
+            encoding = sys.stdout.encoding
+            tqdm.write(line.encode(encoding, "backslashreplace").decode(encoding))
             sys.stdout.flush()
 
     def _paths(self) -> list[Path]:
         """Each input once. What earlier runs wrote is none, even if a wildcard has caught it."""
-        skipped = {self._folder.path.resolve(), *self._folder.written()}
+        skipped = {self._folder.path.resolve(), *outputs_in(self._folder.path)}
         found: dict[Path, Path] = {}
         if self._arguments.exclude:
             skipped.add(self._arguments.exclude.resolve())
@@ -109,7 +110,7 @@ class _Batch:
         others = [arguments.exclude] if arguments.exclude else []
         for path, name in folder.names(paths).items():
             with self._guarding(path):
-                state = state_of([path, *others], repr((settings, version("napari-line-segments"))))
+                state = state_of([path, *others], repr((settings, SOFTWARE)))
                 if folder.is_done(name, state, extras):
                     self._count("done before", f"{path}: done before -> {name}{TABLE}")
                     continue
@@ -175,7 +176,9 @@ def _cause(error: Exception) -> str:
         return "there is not enough memory for it"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
-    return str(error) if isinstance(error, OSError | ValueError | TypeError) else repr(error)
+    if isinstance(error, OSError | ValueError | TypeError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
 
 
 def _exclusion(path: Path | None) -> np.ndarray | None:

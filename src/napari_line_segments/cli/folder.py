@@ -4,16 +4,17 @@ Each input's files are made in a hidden folder and then moved in. A receipt, wri
 move, tells a later run which of the files are that input's, and under which settings.
 """
 
+import json
 import os
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha256
 from itertools import chain, count
 from pathlib import Path
-
-from pydantic import BaseModel, ValidationError
+from tempfile import TemporaryFile
+from typing import NamedTuple
 
 from ..io.files import new_file
 from ..io.images import image_suffix
@@ -31,7 +32,7 @@ _EXTRA_OF = {
 HIDDEN = ".line-segments"
 
 
-class Receipt(BaseModel):
+class Receipt(NamedTuple):
     source: str  # the input, relative to the folder
     state: str  # a digest of the input's size and time, and of the settings
     extras: list[str]  # what was asked for besides the table
@@ -41,18 +42,13 @@ class Receipt(BaseModel):
 class Folder:
     def __init__(self, path: Path, overwrite: bool) -> None:
         self.path, self._overwrite, self._hidden = path, overwrite, path / HIDDEN
-        self._hidden.mkdir(parents=True, exist_ok=True)
-        self._receipts: dict[str, Receipt] = {}
-        for file in self._hidden.glob("*.json"):
-            try:
-                self._receipts[file.stem] = Receipt.model_validate_json(file.read_bytes())
-            except ValidationError:
-                continue  # its files then count as someone else's, and are kept
-
-    def written(self) -> set[Path]:
-        """What earlier runs wrote here."""
-        folder = self.path.resolve()
-        return {folder / (name + end) for name, x in self._receipts.items() for end in x.files}
+        try:
+            self._hidden.mkdir(parents=True, exist_ok=True)
+            for folder in (path, self._hidden):
+                TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise OSError(f"cannot write to the folder {path}: {error.strerror}") from error
+        self._receipts = _receipts(path)
 
     def names(self, inputs: Sequence[Path]) -> dict[Path, str]:
         """A name for each input that no other has, now or from an earlier run, in any case."""
@@ -103,8 +99,9 @@ class Folder:
         own = self._own(name, state)
         digests = own | {end: sha256(content).hexdigest() for end, content in files.items()}
         receipt = Receipt(source=self._source(path), state=state, extras=[*extras], files=digests)
+        text = json.dumps(receipt._asdict())
         with self._drafts(name) as drafts:
-            for ending, content in {".json": receipt.model_dump_json().encode(), **files}.items():
+            for ending, content in (files | {".json": text.encode()}).items():
                 with new_file(drafts / f"draft{ending}") as file:
                     file.write(content)
             (drafts / "draft.json").replace(self._hidden / f"{name}.json")
@@ -132,6 +129,21 @@ class Folder:
             return os.path.relpath(path.resolve(), self.path.resolve())
         except ValueError:  # on another drive
             return str(path.resolve())
+
+
+def outputs_in(folder: Path) -> set[Path]:
+    """What earlier runs wrote in a folder."""
+    real = folder.resolve()
+    return {real / (name + end) for name, x in _receipts(folder).items() for end in x.files}
+
+
+def _receipts(folder: Path) -> dict[str, Receipt]:
+    found = {}
+    for file in (folder / HIDDEN).glob("*.json"):
+        # The files of a damaged one count as someone else's, and are kept.
+        with suppress(ValueError, TypeError):
+            found[file.stem] = Receipt(**json.loads(file.read_bytes()))
+    return found
 
 
 def state_of(paths: Sequence[Path], settings: str) -> str:

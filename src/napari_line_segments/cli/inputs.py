@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from ..io.images import Picture, image_suffix, is_zarr, read_image
-from ..io.imports import read_points, stated_unit
+from ..io.images import image_suffix, is_zarr, read_image
+from ..io.imports import points_and_unit
+from ..io.picture import PIXEL, Picture
 from ..io.settings import Search
 from ..io.sheets import Decimal
 from ..measure.solar import Limb, solar_axes
+from .folder import outputs_in
 
 MOST_AT_ONCE = 2**26  # pixels; larger images are searched tile by tile
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,28 +40,31 @@ class Input:
 
 
 def listed(path: Path, skipped: Collection[Path]) -> Iterator[Path]:
-    """A file itself, or the inputs in and under a folder, but for hidden and skipped ones."""
+    """A file itself, or the inputs in and under a folder, but for hidden ones and outputs."""
     if not path.is_dir() or is_zarr(path):
         path.stat()
         yield path
         return
+    outputs = outputs_in(path)
     for entry in sorted(path.iterdir(), key=_naturally):
-        if entry.name.startswith(".") or Path(os.path.realpath(entry)) in skipped:
+        real = Path(os.path.realpath(entry))
+        if entry.name.startswith(".") or real in skipped or real in outputs:
             continue
-        if image_suffix(entry) or _is_sheet(entry):
+        if entry.is_dir():
+            if not path.resolve().is_relative_to(real):  # as it is if a link leads back
+                yield from listed(entry, skipped)
+        elif image_suffix(entry) or _is_sheet(entry):
             yield entry
-        elif entry.is_dir() and not path.resolve().is_relative_to(entry.resolve()):
-            yield from listed(entry, skipped)
 
 
 def read_input(path: Path, search: Search, at: dict[int, int], decimal: Decimal | None) -> Input:
     if not _is_sheet(path):
         return _from_picture(read_image(path), search, at)
-    points = read_points(path, decimal=decimal)
+    points, unit = points_and_unit(path, decimal=decimal)
     if search.limb == "header":
         raise ValueError("it has no FITS header to give the limb")
     dims = points.shape[1]
-    if unit := stated_unit(path):  # and so not in pixels, for which the spacing is
+    if unit:  # and so not in pixels, for which the spacing is
         return Input(points, (), np.ones(dims), unit)
     return Input(points, (), _spacing(search, np.ones(dims)), search.unit or "", limb=search.limb)
 
@@ -80,32 +84,30 @@ def _from_picture(whole: Picture, search: Search, at: dict[int, int]) -> Input:
         )
     time = _time_axis(picture, numbers, len(whole.shape), search) if len(shape) > dims else None
     axes = [axis for axis in range(len(shape)) if axis != time]
-    scale, units = np.take(picture.scale, axes), {picture.units[axis] for axis in axes}
-    own = units.pop().replace("pixel", "") if len(units) == 1 else None
-    if search.spacing is None and own is None:
-        raise ValueError(
-            f"its searched axes are in {' and '.join(sorted(units))}: "
-            "check --time-axis, or give --spacing and --unit"
-        )
-    if search.spacing is None and search.unit not in (None, own or "px"):
-        raise ValueError(
-            f"the settings are in {search.unit}, but it is in {own or 'pixels'}: give --spacing"
-        )
-    cadence, limb = search.cadence, search.limb
-    if cadence is None and time is not None and picture.units[time] in _SECONDS:
-        cadence = picture.scale[time] * _SECONDS[picture.units[time]]
+    steps, cadence, limb = [picture.steps[axis] for axis in axes], search.cadence, search.limb
+    notices = picture.notices
+    # napari takes the scale of a FITS file alone, and settings mean the same here as there.
+    if whole.header is not None or (search.spacing is None and search.unit not in (None, "px")):
+        if cadence is None and time is not None:
+            cadence = _converted(*picture.steps[time], "s")
+    else:
+        if search.spacing is None and search.unit is None and PIXEL not in steps:
+            size, unit = steps[-1]
+            notices += (f"Lengths are in pixels, of {size:g} {unit}: --unit {unit} converts them.",)
+        steps = [PIXEL] * len(axes)
+    spacing, unit = _scale(search, steps)
     if isinstance(limb, str):
         limb = _limb(whole, [numbers[axis] for axis in axes])
     return Input(
         picture.data,
         tuple(shape[axis] for axis in axes),
-        _spacing(search, scale),
-        (search.unit if search.spacing else own) or "",
+        spacing,
+        unit,
         picture.is_colour,
         time,
         cadence,
         limb,
-        picture.notices,
+        notices,
     )
 
 
@@ -116,6 +118,34 @@ def _time_axis(picture: Picture, numbers: list[int], ndim: int, search: Search) 
     if not -ndim <= wanted < ndim or wanted % ndim not in numbers:
         raise ValueError(f"--time-axis is {wanted}, and must be one of {numbers}")
     return numbers.index(wanted % ndim)
+
+
+def _scale(search: Search, steps: list[tuple[float, str]]) -> tuple[np.ndarray, str]:
+    """The spacing that is given, or else the file's, in the unit that is given or else its own."""
+    if search.spacing is not None:
+        return _spacing(search, np.ones(len(steps))), search.unit or ""
+    unit = search.unit or steps[-1][1]
+    sizes = [_converted(*step, "pixel" if unit == "px" else unit) for step in steps]
+    if None in sizes:
+        own = " and ".join(dict.fromkeys(unit for _, unit in steps)).replace("pixel", "pixels")
+        raise ValueError(
+            f"the settings are in {unit}, but it is in {own}: give --spacing"
+            if search.unit
+            else f"its searched axes are in {own}: check --time-axis, or give --spacing and --unit"
+        )
+    return np.array(sizes), "" if unit in ("px", "pixel") else unit
+
+
+def _converted(size: float, unit: str, wanted: str) -> float | None:
+    """None if the units are not of one kind."""
+    if unit == wanted or "pixel" in (unit, wanted):
+        return size if unit == wanted else None
+    from astropy.units import Unit  # slow to import
+
+    try:
+        return float(f"{Unit(unit).to(wanted, size):.12g}")
+    except ValueError:
+        return None
 
 
 def _spacing(search: Search, own: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from ..io.rois import write_rois
 from ..io.saved import save_result
 from ..io.saved_series import save_series
 from ..io.settings import Search
-from ..measure.table import measure_segments, unit_of
+from ..measure.table import measure_segments
 from ..methods import Method
 from ..progress import Progress, Steps
 from ..result import Detection
@@ -62,12 +62,7 @@ class Job:
             result = yield from in_image(given, pixels, self.options, self.search, self.exclude)
         yield Progress("Writing", 1.0)
         notices = [*result.notices]
-        if given.is_tiled:  # the further measurements need every point
-            table = result.table()
-            unit = unit_of(result, np.diag([*given.spacing, 1]), given.unit)
-            table.attrs["units"] = {"length": unit}
-        else:
-            table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
+        table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
         write_table(table, stem + TABLE)
         if "overlay" in extras:
             overlay(result, pixels).save(stem + OVERLAY, compress_level=1)

@@ -12,11 +12,12 @@ from ..foreground import KINDS, height_band, is_grey, likely_side
 from ..foreground.choice import SIDES, chosen_kind
 from ..foreground.colour import without_colour
 from ..io.settings import Search
+from ..measure.solar import check_plane
 from ..methods import Method
 from ..progress import Progress, Steps
 from ..result import Detection
 from ..series.frames import detect_frames
-from ..series.masking import SAMPLED_FRAMES, Masking
+from ..series.masking import Masking
 from ..series.result import Series
 from ..series.stacks import Stack
 from .inputs import Input
@@ -25,6 +26,22 @@ _THRESHOLDS = ("above", "below")
 _SAMPLE_PIXELS = 2**20  # in each of the pieces that speak for a tiled image
 _RIDGE_TILE = 2048  # side; large beside the overlap
 _REACH = 32  # of a ridge filter and its estimate of the noise, in scales
+
+
+class _Pieces:
+    """A large image as a stack of its pieces, shuffled, so that a few can speak for all."""
+
+    def __init__(self, image: Any) -> None:
+        self._image, self.dtype = image, image.dtype
+        self._sides = np.minimum(image.shape, round(_SAMPLE_PIXELS ** (1 / image.ndim)))
+        corners = np.argwhere(np.ones(-(-np.array(image.shape) // self._sides))) * self._sides
+        np.random.default_rng(0).shuffle(corners)
+        self._corners = corners.clip(0, image.shape - self._sides)
+        self.shape = (len(corners), *self._sides.tolist())
+
+    def __getitem__(self, key: tuple[int]) -> Any:
+        corner = self._corners[key]
+        return self._image[*map(slice, corner, corner + self._sides)]
 
 
 def in_points(given: Input, options: Method, search: Search) -> Steps[Detection]:
@@ -50,19 +67,17 @@ def in_tiles(given: Input, options: Method, search: Search, exclude: Any) -> Ste
 
     yield Progress("Finding the foreground", 0.0)
     image: Any = da.asarray(given.data)
-    sides = np.minimum(given.shape, round(_SAMPLE_PIXELS ** (1 / image.ndim)))
-    corners = np.linspace(0, given.shape - sides, SAMPLED_FRAMES).astype(int)
-    pieces = Stack(np.stack([np.asarray(image[*map(slice, x, x + sides)]) for x in corners]))
+    pieces = Stack(_Pieces(image))
     side, facts = SIDES.get(search.foreground), {}
     masking = _masking(pieces, search, None)
-    if masking.foreground in KINDS or any(map(is_grey, _some(pieces))):
+    if masking.foreground in KINDS or any(map(is_grey, pieces.sample)):
         masking = masking.settled(pieces)
         side, facts = "high", {"foreground": masking.foreground, "threshold": masking.threshold}
         depth: Any = 0
         if masking.foreground not in _THRESHOLDS:
             depth = tuple(min(_REACH * max(search.scales), size) for size in given.shape)
             image = image.rechunk(_RIDGE_TILE)
-        meta = np.empty((0,) * image.ndim, np.float32)
+        meta = np.empty((0,) * image.ndim, bool)
         image = image.map_overlap(partial(_masked_tile, masking), depth, "none", meta=meta)
     result = yield from detect_steps(
         image, options, search.seed, foreground=side, exclude=exclude, spacing=given.spacing
@@ -77,7 +92,7 @@ def in_frames(
     time_axis = given.time_axis or 0
     stack, frames = Stack(pixels, time_axis), {}
     yield Progress("Finding the foreground", 0.0)
-    masking = _masking(stack, search, _band(given, search))
+    masking = _masking(stack, search, _band(given, search)).settled(stack)
     settings: dict[str, Any] = {**vars(masking), "exclude": exclude, "spacing": given.spacing}
     with closing(
         detect_frames(pixels, options, search.seed, time_axis=time_axis, **settings)
@@ -101,41 +116,35 @@ def greys(given: Input, search: Search) -> Any:
 
     chunks = [1 if axis == given.time_axis else -1 for axis in range(data.ndim)]
     frames: Any = da.asarray(data).rechunk(chunks)
-    side = side or ("high" if likely_side(frames.blocks[0].sum(axis=-1)) == "above" else "low")
+    if side is None:
+        sample = Stack(frames[..., :3].sum(axis=-1), given.time_axis or 0).sample
+        side = "low" if sample and likely_side(np.stack(sample)) == "below" else "high"
     meta = np.empty((0,) * (data.ndim - 1), np.float32)
     return frames.map_blocks(without_colour, side, drop_axis=data.ndim - 1, meta=meta)
 
 
 def _masking(stack: Stack, search: Search, within: np.ndarray | None) -> Masking:
     choice, threshold = search.foreground, search.threshold
-    if choice is None and threshold is None:
+    if (choice is None and threshold is None) or not stack.sample:
         return Masking("auto", None, search.scales, within)
-    if kind := chosen_kind(choice, threshold, _some(stack)):
+    if kind := chosen_kind(choice, threshold, stack.sample):
         return Masking(kind, threshold, search.scales, within)
     return Masking(SIDES[choice], None, search.scales, within)
 
 
-def _some(stack: Stack) -> list[np.ndarray]:
-    numbers = np.linspace(0, stack.shape[0] - 1, SAMPLED_FRAMES).astype(int)
-    return [stack.read(number) for number in set(numbers.tolist())]
-
-
 def _masked_tile(masking: Masking, tile: np.ndarray) -> np.ndarray:
-    """1 for foreground, 0 for background and NaN for missing."""
-    mask: Any
-    if masking.foreground in _THRESHOLDS:
-        beyond: Any = np.greater if masking.foreground == "above" else np.less
-        mask = np.ma.array(beyond(tile, masking.threshold), mask=~np.isfinite(tile))
-    else:
-        mask = masking.apply(tile)[0]
-    return np.asarray(np.ma.filled(mask.astype(np.float32), np.nan))
+    """Masked where it is missing."""
+    if masking.foreground not in _THRESHOLDS:
+        return np.ma.asarray(masking.apply(tile)[0])
+    # `apply` would take a tile of one value for padding.
+    beyond: Any = np.greater if masking.foreground == "above" else np.less
+    return np.ma.array(beyond(tile, masking.threshold), mask=~np.isfinite(tile))
 
 
 def _band(given: Input, search: Search) -> np.ndarray | None:
     if given.limb is None:
         return None
-    if len(given.shape) != 2:
-        raise ValueError("a limb needs a plane, not a volume")
+    check_plane(len(given.shape))
     side = float(np.sqrt(given.spacing.prod()))
     high = None if search.max_height is None else search.max_height / side
     band = height_band(given.shape, given.limb, search.min_height / side, high)

@@ -1,5 +1,8 @@
 """Tables, label images and plots, written for other programs."""
 
+import csv
+from collections.abc import Callable
+from io import StringIO
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -70,27 +73,36 @@ def write_plot(figure: "Figure", path: PathLike, *, overwrite: bool = False) -> 
         figure.savefig(file, format=suffix[1:], dpi=200)
 
 
-def _texts(table: pd.DataFrame) -> pd.DataFrame:
-    return table.select_dtypes(exclude=["number", "bool"]).fillna("").astype(str)
+def _columns(table: pd.DataFrame, escape: Callable[[str], str]) -> dict[str, np.ndarray]:
+    """Numbers and flags as they are, and anything else as text."""
+    columns = {}
+    for name, column in pd.DataFrame(table).items():  # without `attrs`, which each would copy
+        values = column.to_numpy()
+        if column.dtype.kind not in "biuf":
+            texts = column.to_numpy(object, na_value="")
+            values = np.array([escape(str(text)) for text in texts], object)
+        columns[name] = values
+    return columns
 
 
 def _as_csv(table: pd.DataFrame) -> bytes:
     """One header row leaves no place for units, so that of the lengths gets a column."""
-    units = table.attrs.get("units", {})
-    unit = units.get("length") or units.get("distance")
-    table = table.assign(unit=unit) if unit else table
-    table = table.assign(**_texts(table).map(protect)).rename(columns=protect)
-    text: str = table.to_csv(index=False, lineterminator="\r\n")
+    columns, units = _columns(table, protect), table.attrs.get("units", {})
+    if unit := units.get("length") or units.get("distance"):
+        columns["unit"] = np.full(len(table), protect(unit))
+    writer = csv.writer(buffer := StringIO())
+    writer.writerow(map(protect, columns))
+    cells = (np.ma.array(x, mask=pd.isna(x)).tolist() for x in columns.values())
+    writer.writerows(zip(*cells, strict=True))
+    text = buffer.getvalue()
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark
 
 
 def _as_astropy(table: pd.DataFrame, ascii_only: bool) -> "Table":
     from astropy.table import Table  # slow to import
 
-    texts = _texts(table)
-    if ascii_only:
-        texts = texts.map(lambda text: text.encode("unicode_escape").decode())
-    columns = {x: texts[x].to_numpy(str) if x in texts else table[x].to_numpy() for x in table}
+    columns = _columns(table, lambda x: x.encode("unicode_escape").decode() if ascii_only else x)
+    columns = {name: x.astype(str) if x.dtype == object else x for name, x in columns.items()}
     stated = table.attrs.get("units", {})  # FITS has no unit for a count of frames
     units = {name: unit for name, unit in stated.items() if name in table and "frame" not in unit}
     return Table(columns, units=units, meta=table.attrs.get("meta"))

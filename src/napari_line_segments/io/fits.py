@@ -17,10 +17,11 @@ from astropy.io import fits
 from astropy.utils.exceptions import AstropyWarning
 from astropy.wcs import WCS
 
+from ..measure.solar import standard_keys
+
 LAZY_PIXELS = 2**26
 CHUNK_PIXELS = 2**22
 _FILLS = {"IRIS": (-200, -199)}  # what a telescope writes for no data, undeclared
-_OLD_SOLAR_AXES = {"SOLARX": "HPLN-TAN", "SOLARY": "HPLT-TAN"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +173,8 @@ def _coordinates(
     """The WCS, the pixels' sizes and units in array order, and notices."""
     try:
         with warnings.catch_warnings(action="ignore", category=AstropyWarning):
-            header = _modernised(header)
+            header = header.copy()
+            header.update(standard_keys(header))
             wcs = WCS(header, hdus)
             steps = [_step(wcs, header, axis, shape) for axis in reversed(range(len(shape)))]
     except (KeyError, MemoryError, TypeError, ValueError, AttributeError) as error:
@@ -181,18 +183,6 @@ def _coordinates(
         return None, (1.0,) * len(shape), ("pixel",) * len(shape), (notice,)
     scale, units = zip(*steps, strict=True)
     return wcs, scale, units, ()
-
-
-def _modernised(header: fits.Header) -> fits.Header:
-    """Solar headers often name their axes as SolarSoft does, and leave arcseconds unsaid."""
-    header = header.copy()
-    for axis in range(1, header["NAXIS"] + 1):
-        kind = str(header.get(f"CTYPE{axis}", "")).upper()
-        if modern := _OLD_SOLAR_AXES.get(re.sub("[-_ ]", "", kind)):
-            header[f"CTYPE{axis}"] = kind = modern
-        if kind.startswith(("HPLN", "HPLT")) and not header.get(f"CUNIT{axis}"):
-            header[f"CUNIT{axis}"] = "arcsec"
-    return header
 
 
 def _step(wcs: WCS, header: fits.Header, axis: int, shape: tuple[int, ...]) -> tuple[float, str]:

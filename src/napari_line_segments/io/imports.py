@@ -65,16 +65,23 @@ def read_points(
 
     The other arguments are as for `read_segments`.
     """
+    return points_and_unit(path, plane, decimal)[0]
+
+
+def points_and_unit(
+    path: PathLike, plane: Sequence[int] | None = None, decimal: Decimal | None = None
+) -> tuple[np.ndarray, str]:
+    """`read_points` and `stated_unit`, from one reading."""
     with _naming(path):
         if _is_imagej(path):
             rois = _of_kinds(read_rois(path), "points", ROI_TYPE.POINT)
             points = np.vstack([np.empty((0, 2)), *map(vertices, rois)])
-            places = np.vstack([np.empty((0, 4)), *map(planes, rois)])
+            places, unit = np.vstack([np.empty((0, 4)), *map(planes, rois)]), ""
         else:
             sheet = read_sheet(path, _POINTS, "row,col or x,y")
             points = sheet.numbers(sheet.layout, decimal or sheet.decimal(sheet.layout))
-            places = _places(sheet)
-        return np.asarray(points[_on_plane(places, plane)])
+            places, unit = _places(sheet), sheet.unit
+        return points[_on_plane(places, plane)], unit
 
 
 def stated_unit(path: PathLike) -> str:
@@ -188,5 +195,5 @@ def _on_plane(places: np.ndarray, plane: Sequence[int] | None) -> np.ndarray:
             raise ValueError(f"it has nothing on plane {', '.join(map(str, plane))}")
         return np.asarray(kept)
     if len(used) > 1:
-        raise ValueError(f"it spans {len(used)} planes: choose one with `plane`, or in a stack")
+        raise ValueError(f"it spans {len(used)} planes: give each its own file, or choose one")
     return np.ones(len(places), bool)

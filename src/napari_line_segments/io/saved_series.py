@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import BaseModel, NonNegativeInt
 
 from ..measure.solar import Limb
-from ..result import Detection
 from ..series.result import Series
 from ..series.tracking import Tracks
 from . import saved
@@ -59,16 +58,6 @@ def save_series(result: Series | Tracks, path: PathLike, *, overwrite: bool = Fa
 def load_series(path: PathLike) -> Series | Tracks:
     """Read the series or the tracks that `save_series` or napari wrote."""
     return saved.read_archive(path, _read_series)
-
-
-def load_saved(path: PathLike) -> Detection | Series | Tracks:
-    """Read whatever a `.segments` file holds."""
-
-    def read(archive: ZipFile) -> Detection | Series | Tracks:
-        is_series = saved.read_header(archive)["version"] == saved.SERIES_VERSION
-        return _read_series(archive) if is_series else saved.read_result(archive)
-
-    return saved.read_archive(path, read)
 
 
 def _read_series(archive: ZipFile) -> Series | Tracks:

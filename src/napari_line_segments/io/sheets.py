@@ -17,7 +17,7 @@ Decimal: TypeAlias = Literal[".", ","]
 
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 200  # lines
-_FORMULA = r"(?='*\s*[=+\-@]|'*[\t\r])"
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _THOUSANDS_OR_NOT = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u00a0\u202f\u2019])\d{3}(\1\d{3})*(?!\1)([.,]\d+)?")
@@ -28,7 +28,7 @@ _MISSING = ("", "nan", "na", "n/a", "#n/a", "inf", "-inf", "null", "none", "-")
 
 def protect(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return re.sub(f"^{_FORMULA}", "'", str(text))
+    return f"'{text}" if _FORMULA.match(str(text)) else str(text)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Sheet:
 
     def texts(self, name: str) -> list[str]:
         """A column as text, with `protect` undone."""
-        return [re.sub(f"^'{_FORMULA}", "", cell) for cell in self.columns[name]]
+        return [x.removeprefix("'") if _FORMULA.match(x) else x for x in self.columns[name]]
 
     def numbers(
         self, names: Sequence[str], decimal: Decimal, default: float | None = None
@@ -80,7 +80,7 @@ class Sheet:
             if "," in cell or (self.separator == ";" and has_bare):
                 raise ValueError(
                     f"line {line}: {cell!r} may have decimals or thousands: "
-                    "save the file with one more decimal, or pass decimal='.' or ','"
+                    "save the file with one more decimal, or set decimal to '.' or ','"
                 )
         return "."
 

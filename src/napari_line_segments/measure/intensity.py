@@ -1,16 +1,20 @@
 """An image's values along segments and across them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..result import Detection
+from ..scheduling import is_chunked
 from .sampling import as_image, frames, sample, stations
 
 _SECTIONS = np.linspace(0.1, 0.9, 11)[:, None]  # clear of the tips, which taper
 _SIDE = 16  # samples on each side of the axis
 _OFFSETS = np.linspace(-1, 1, 2 * _SIDE + 1)
 _BATCH = 256  # segments, whose samples then fit the processor's cache
+_LARGE_BATCH = 2**14  # for a chunked image, which each batch reads anew
 
 
 def intensity_profiles(
@@ -30,7 +34,21 @@ def intensity_profiles(
     )
 
 
-def half_maximum_widths(result: Detection, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def axis_intensities(result: Detection, image: Any) -> dict[str, np.ndarray]:
+    """The mean, least and greatest value along each axis, without missing pixels."""
+    count = len(result.segments)
+    mean, low, high = np.full((3, count), np.nan)
+    for batch in _batches(np.arange(count), image):
+        owner, _, places = stations(result.segments[batch], image.shape)
+        values = sample(image, places)
+        known = ~np.isnan(values)
+        rows, starts, sizes = np.unique(batch[owner[known]], return_index=True, return_counts=True)
+        mean[rows] = np.add.reduceat(values[known], starts) / sizes
+        low[rows], high[rows] = (x.reduceat(values[known], starts) for x in (np.fmin, np.fmax))
+    return {"intensity_mean": mean, "intensity_min": low, "intensity_max": high}
+
+
+def half_maximum_widths(result: Detection, image: Any) -> tuple[np.ndarray, np.ndarray]:
     """Full widths at half maximum in the unit of `spacing`, and the backgrounds beside them.
 
     The profile is the median of several cross-sections, so that a crossing has no say.
@@ -43,7 +61,7 @@ def half_maximum_widths(result: Detection, image: np.ndarray) -> tuple[np.ndarra
     rows = np.arange(len(ends))
     # A mask cut near the crest is narrower than its ridge, whose flanks then need a wider look.
     for _ in range(3):
-        for batch in np.array_split(rows, 1 + len(rows) // _BATCH):
+        for batch in _batches(rows, image):
             centres = ends[batch, :1] + _SECTIONS * np.diff(ends[batch], axis=1)
             offsets = _OFFSETS[:, None, None] * (reach[batch, None] * normals[batch])[:, None, None]
             profiles = _quantile(sample(image, centres[:, None] + offsets), 0.5)
@@ -52,6 +70,11 @@ def half_maximum_widths(result: Detection, image: np.ndarray) -> tuple[np.ndarra
         rows = rows[widths[rows] > 0.65 * reach[rows]]
         reach[rows] = 2 * widths[rows]
     return widths.reshape(count, sides).mean(axis=1), backgrounds.reshape(count, sides).mean(axis=1)
+
+
+def _batches(rows: np.ndarray, image: Any) -> list[np.ndarray]:
+    size = _LARGE_BATCH if is_chunked(image) else _BATCH
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def _peak_widths(profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

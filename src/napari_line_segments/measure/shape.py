@@ -1,5 +1,7 @@
 """Whether segments are straight, whole and alone."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -12,22 +14,24 @@ _BATCH = 100  # segments whose neighbours are held at once
 def sagittas(result: Detection) -> np.ndarray:
     """How far the parabola through each segment's points bows from its chord; NaN if unknown."""
     lengths, axes, normals = frames(result)
-    pairs, count = result.memberships.tocoo(), len(lengths)
-    owner = pairs.col
-    offsets = (result.points[pairs.row] - result.segments.mean(axis=1)[owner]) * result.spacing
-    along = 2 * np.einsum("nd,nd->n", offsets, axes[owner]) / lengths.clip(1e-300)[owner]
-    across = np.einsum("nd,nkd->kn", offsets, normals[owner])
-    moments, targets = np.zeros((count, 5)), np.zeros((count, 3, len(across)))
-    weights = pairs.data * (np.abs(along) <= 1)
-    if result.pixel_size:  # The pixels that bow out of the straight band were taken for clutter.
-        weights = weights / np.bincount(pairs.row, pairs.data).clip(1e-300)[pairs.row]
-    for power in range(5):
-        moments[:, power] = np.bincount(owner, weights, count)
-        if power < 3:
-            targets[:, power] = np.transpose(
-                [np.bincount(owner, weights * x, count) for x in across]
-            )
-        weights = weights * along
+    middles, count, dims = result.segments.mean(axis=1), len(lengths), len(result.spacing)
+    moments, targets = np.zeros((count, 5)), np.zeros((count, 3, dims - 1))
+    # The points of a tiled result need not fit in memory together.
+    for part in result.parts() if hasattr(result, "parts") else [result]:
+        pairs = part.memberships.tocoo()
+        owner = pairs.col
+        offsets = (part.points.take(pairs.row, 0) - middles.take(owner, 0)) * result.spacing
+        along = np.einsum("nd,nd->n", offsets, axes.take(owner, 0))
+        along *= 2 / lengths.clip(1e-300)[owner]
+        across = np.einsum("nd,nkd->kn", offsets, normals.take(owner, 0))
+        weights = pairs.data * (np.abs(along) <= 1)
+        if result.pixel_size:  # The pixels that bow out of the straight band passed for clutter.
+            weights = weights / np.bincount(pairs.row, pairs.data).clip(1e-300)[pairs.row]
+        for power in range(5):
+            moments[:, power] += np.bincount(owner, weights, count)
+            for side, aside in enumerate(across if power < 3 else ()):
+                targets[:, power, side] += np.bincount(owner, weights * aside, count)
+            weights = weights * along
     normal_equations = moments[:, np.add.outer(np.arange(3), np.arange(3))]
     known = np.linalg.det(normal_equations) > 1e-6 * moments[:, 0] ** 3
     bows = np.full(count, np.nan)
@@ -42,7 +46,7 @@ def straightness(bows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.asarray(2 / (np.hypot(1, slope) + np.arcsinh(slope) / slope))
 
 
-def at_border(result: Detection, image: np.ndarray) -> np.ndarray:
+def at_border(result: Detection, image: Any) -> np.ndarray:
     """Which segments end at the image's edge or at missing pixels, and so may be cut short."""
     _, axes, normals = frames(result)
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ Pair = tuple[float, float]
 NORTH_DOWN: tuple[Pair, Pair] = ((1, 0), (0, 1))  # how FITS stores a picture, bottom row first
 NORTH_UP: tuple[Pair, Pair] = ((-1, 0), (0, 1))
 
-_AXIS_TYPES = {"HPLN-TAN": r"HPLN.*|SOLAR[-_ ]?X", "HPLT-TAN": r"HPLT.*|SOLAR[-_ ]?Y"}
+_AXIS_TYPES = {"HPLN": r"HPLN(-.*)?|SOLAR[-_ ]?X", "HPLT": r"HPLT(-.*)?|SOLAR[-_ ]?Y"}
 _LINEAR_KEY = r"WCSAXES|(CTYPE|CUNIT|CRPIX|CRVAL|CDELT|CROTA)\d|(PC|CD)\d_\d"
 
 
@@ -108,10 +109,29 @@ class Limb:
         return np.asarray(np.linalg.norm(self.on_sky(points), axis=-1) - self.radius)
 
 
+def check_plane(dims: int) -> None:
+    """Refuse a limb for a volume."""
+    if dims != 2:
+        raise ValueError("a limb applies only to segments in a plane, not to those of a volume")
+
+
+def standard_keys(header: Mapping[str, Any]) -> dict[str, str]:
+    """The type and unit of a header's solar axes, west first, as the FITS standard has them.
+
+    Solar headers often name their axes as SolarSoft does, and leave arcseconds unsaid.
+    """
+    keys = {}
+    for (name, pattern), n in product(_AXIS_TYPES.items(), range(1, 10)):
+        if kind := re.fullmatch(pattern, str(header.get(f"CTYPE{n}", "")).strip().upper()):
+            keys[f"CTYPE{n}"] = name + (kind[1] or "-TAN")
+            keys[f"CUNIT{n}"] = str(header.get(f"CUNIT{n}") or "arcsec").lower()
+    return keys
+
+
 def solar_axes(header: Mapping[str, Any]) -> list[int]:
     """The numbers of the FITS axes that run west and north."""
-    types = {n: str(header.get(f"CTYPE{n}", "")).strip().upper() for n in range(1, 10)}
-    numbers = [n for x in _AXIS_TYPES.values() for n in types if re.fullmatch(x, types[n])]
+    types = {int(key[-1]): x for key, x in standard_keys(header).items() if "TYPE" in key}
+    numbers = list(types)
     if len(numbers) != 2:
         raise ValueError("the header has no solar axes: no CTYPE is HPLN, HPLT or Solar-X, -Y")
     if any(types[number].endswith("-TAB") for number in numbers):
@@ -125,14 +145,12 @@ def _pointing(header: Mapping[str, Any]) -> tuple[Pair, np.ndarray]:
 
     keys = {k.upper(): header[k] for k in header if re.fullmatch(_LINEAR_KEY, k.upper())}
     numbers = solar_axes(keys)
-    for number, standard in zip(numbers, _AXIS_TYPES, strict=True):
+    for number in numbers:
         has_scale = any(re.fullmatch(rf"CDELT{number}|CD{number}_\d", key) for key in keys)
         if not has_scale or f"CRPIX{number}" not in keys:
             raise ValueError(f"the header lacks CRPIX{number} or CDELT{number}")
-        keys[f"CTYPE{number}"] = standard
-        keys[f"CUNIT{number}"] = str(keys.get(f"CUNIT{number}") or "arcsec").lower()
     with warnings.catch_warnings(action="ignore"):  # of spellings that astropy has put right
-        wcs = WCS(keys).sub(sorted(numbers))
+        wcs = WCS(keys | standard_keys(keys)).sub(sorted(numbers))
     column, row = wcs.wcs_world2pix([[0, 0]], 0)[0].tolist()
     return (row, column), 3600 * wcs.pixel_scale_matrix[[wcs.wcs.lat, wcs.wcs.lng], ::-1]
 
@@ -158,6 +176,7 @@ def _apparent_radius(header: Mapping[str, Any]) -> float:
 
 def solar_figures(segments: np.ndarray, limb: Limb) -> dict[str, tuple[np.ndarray, str]]:
     """Columns, each with its unit, for (m, 2, 2) segments. The foot is the lower end."""
+    check_plane(segments.shape[-1])
     heights = limb.heights(segments)
     order = np.argsort(heights, axis=1, kind="stable")
     ends = np.take_along_axis(segments, order[..., None], axis=1)

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from ..geometry.directions import stretches
 from ..result import AXES, Detection
-from .intensity import half_maximum_widths
-from .sampling import as_image, frames, pixel_widths, sample, stations
+from .intensity import axis_intensities, half_maximum_widths
+from .sampling import as_image, frames, pixel_widths
 from .shape import at_border, overlapping, sagittas, straightness
 from .solar import Limb, solar_figures
 
+SOFTWARE = f"napari-line-segments {version('napari-line-segments')}"
 _LENGTHS = ("length", "width", "position_error", "fwhm", "sagitta")
 _ANGLES = ("angle", "elevation", "angle_error")
 _SPELLINGS = {"px": "pix", "pixel": "pix", "µm": "um", "μm": "um", "Å": "Angstrom"}
@@ -51,23 +52,15 @@ def measure_segments(
     columns["overlap"] = overlapping(result)
     if image is not None:
         pixels = as_image(image, dims)
-        owner, _, places = stations(result.segments, pixels.shape)
-        values = pd.Series(sample(pixels, places)).groupby(owner).agg(["mean", "min", "max"])
         widths, backgrounds = half_maximum_widths(result, pixels)
         columns |= {"border": at_border(result, pixels), "fwhm": widths * across}
-        columns |= {
-            f"intensity_{name}": values[name].reindex(table.index).values for name in values
-        }
+        columns |= axis_intensities(result, pixels)
         columns["background"] = backgrounds
 
     is_in_pixels = np.array_equal(affine, np.eye(dims + 1))
-    ends = [f"{name}{end}" for end in (0, 1) for name in AXES[-dims:]]
-    units = dict.fromkeys([*ends, *_LENGTHS], unit_of(result, affine, unit))
-    units |= dict.fromkeys(_ANGLES, "deg")
-    figures = {} if is_in_pixels else _in_pixels(result, ends)
+    units = column_units(result, affine, unit)
+    figures = {} if is_in_pixels else _in_pixels(result)
     if limb is not None:
-        if dims != 2:
-            raise ValueError("a limb applies only to segments in a plane, not to those of a volume")
         figures |= solar_figures(result.segments, limb)
     for name, (column, symbol) in figures.items():
         columns[name], units[name] = column, symbol
@@ -77,23 +70,29 @@ def measure_segments(
     return table
 
 
-def unit_of(result: Detection, affine: np.ndarray, unit: str | None) -> str:
-    """The name of the unit of length, as astropy spells it; empty if it is unknown."""
+def column_units(result: Detection, affine: np.ndarray, unit: str | None) -> dict[str, str]:
+    """The units of lengths and angles by column, as astropy spells them; empty if unknown."""
     is_in_pixels = result.pixel_size and np.array_equal(affine, np.eye(len(affine)))
-    return _SPELLINGS.get(unit, unit) if unit else "pix" if is_in_pixels else ""
+    name = _SPELLINGS.get(unit, unit) if unit else "pix" if is_in_pixels else ""
+    return dict.fromkeys([*_ends(result), *_LENGTHS], name) | dict.fromkeys(_ANGLES, "deg")
+
+
+def _ends(result: Detection) -> list[str]:
+    return [f"{name}{end}" for end in (0, 1) for name in AXES[-len(result.spacing) :]]
 
 
 def _provenance(result: Detection, limb: Limb | None) -> dict[str, str]:
     """How the table came about, under keys short enough for a FITS header."""
-    meta = {"software": f"napari-line-segments {version('napari-line-segments')}"}
-    if len(result.points):
+    meta = {"software": SOFTWARE}
+    if "seed" in result.metadata or len(result.points):  # and so was detected, not imported
         meta["settings"] = ascii(result.options)
     if "seed" in result.metadata:
         meta["seed"] = str(result.metadata["seed"])
     return meta | ({"limb": ascii(limb)} if limb else {})
 
 
-def _in_pixels(result: Detection, ends: list[str]) -> dict[str, tuple[np.ndarray, str]]:
+def _in_pixels(result: Detection) -> dict[str, tuple[np.ndarray, str]]:
     """Ends and widths in array coordinates, by which a table finds its way back to the image."""
+    ends = _ends(result)
     values = [*result.segments.reshape(-1, len(ends)).T, pixel_widths(result)]
     return {f"{name}_px": (x, "pix") for name, x in zip([*ends, "width"], values, strict=True)}

@@ -12,11 +12,10 @@ from ..foreground.finding import foreground_steps
 from ..foreground.masks import split_missing
 from ..foreground.regions import without_padding
 from ..progress import drain
-from .stacks import Stack
+from .stacks import Stack, known_values
 
 Choice: TypeAlias = Foreground | Kind | Literal["auto"] | Callable[[np.ndarray], ArrayLike] | None
 
-SAMPLED_FRAMES = 5
 _NAMES = ("high", "low", *KINDS, "auto")
 
 
@@ -44,7 +43,7 @@ class Masking:
         is_open = choice in ("above", "below") and threshold is None
         if not (is_open or (choice in (None, "auto") and stack.dtype != bool)):
             return replace(self, foreground="high") if choice in (None, "auto") else self
-        sample = _sample(stack)
+        sample = stack.sample
         if not sample:
             return replace(self, foreground="high")
         if not is_open and not any(map(is_grey, sample)):
@@ -85,38 +84,14 @@ class Masking:
         return np.asarray(values[known if self.within is None else known & self.within])
 
 
-def _sample(stack: Stack) -> list[np.ndarray]:
-    """Those of a few evenly spread frames that are not blank, or else the first that is not."""
-    count = stack.shape[0]
-    spread = np.unique((np.arange(SAMPLED_FRAMES) + 0.5) * count // SAMPLED_FRAMES).astype(int)
-    sample: list[np.ndarray] = []
-    for numbers in (spread, np.setdiff1d(np.arange(count), spread)):
-        for number in numbers.tolist():
-            if sample and number not in spread:
-                break
-            frame = stack.read(number)
-            known = _known(frame)
-            if known.size and known.min() < known.max():
-                sample.append(frame)
-            else:  # a stand-in that takes no memory
-                frame = np.broadcast_to(np.zeros((), stack.dtype), frame.shape)
-            stack.keep(number, frame)
-    return sample
-
-
 def _side(sample: list[np.ndarray]) -> Foreground:
     """Which of two values is the objects, by the rule of `detect` over all these frames."""
-    is_high = np.concatenate([known == known.max() for known in map(_known, sample)])[None]
+    is_high = np.concatenate([known == known.max() for known in map(known_values, sample)])[None]
     return "high" if (as_mask(is_high.view(np.uint8))[0] & is_high).any() else "low"
-
-
-def _known(frame: np.ndarray) -> np.ndarray:
-    values, missing = split_missing(frame)
-    return values.ravel() if missing is None else values[~missing]
 
 
 def _contrast(frame: np.ndarray) -> float:
     """The standard deviation over the mean, the usual measure of seeing."""
-    known = _known(frame)
+    known = known_values(frame)
     mean = known.mean(dtype=float) if known.size else 0.0
     return float(known.std(dtype=float) / abs(mean)) if mean else np.nan

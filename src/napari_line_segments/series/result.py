@@ -135,8 +135,8 @@ def as_seconds(times: Any, count: int) -> np.ndarray | None:
     if hasattr(times, "unit") and hasattr(times, "to_value"):  # an astropy quantity
         times = times.to_value("s")
     given = np.asarray(getattr(times, "datetime64", times))  # an astropy time
-    if given.dtype.kind in "OSU" and given.ndim:
-        given = given.astype("datetime64[us]")
+    if given.dtype.kind in "OSU":
+        given = _parsed(given)
     if given.dtype.kind == "M" and given.ndim:
         given = given - given[:1]
     if given.dtype.kind == "m":
@@ -150,3 +150,16 @@ def as_seconds(times: Any, count: int) -> np.ndarray | None:
     if not (np.isfinite(seconds).all() and (np.diff(seconds) > 0).all()):
         raise ValueError("times must be finite, and rise from each frame to the next")
     return seconds
+
+
+def _parsed(given: np.ndarray) -> np.ndarray:
+    """Python's numbers, durations and dates, and dates as text, in NumPy's own types."""
+    import pandas as pd  # slow to import
+
+    index = pd.Index((given.astype(str) if given.dtype.kind == "S" else given).ravel().tolist())
+    if index.dtype.kind not in "iufm":
+        try:
+            index = pd.to_datetime(index, format="ISO8601", utc=True).tz_localize(None)
+        except ValueError:
+            raise ValueError("times must be numbers, or dates like 2020-01-31T12:00:00") from None
+    return np.reshape(index.to_numpy(), given.shape)

@@ -6,7 +6,7 @@ import pandas as pd
 from ..geometry.directions import orientations
 from ..measure.shape import overlapping
 from ..measure.solar import Limb, solar_figures
-from ..measure.table import unit_of
+from ..measure.table import column_units
 from ..result import AXES
 from .result import Series
 
@@ -32,10 +32,8 @@ def track_tables(
         axis=(1, 2)
     )
     affine = np.diag([*series.spacing, 1.0]) if to_world is None else to_world
-    linear, unit = affine[:-1, :-1], unit_of(next(iter(results)), affine, series.unit)
-    sizes = [f"{name}{end}" for end in (0, 1) for name in names]
-    units = dict.fromkeys([*sizes, "length", "width", "position_error"], unit)
-    units |= dict.fromkeys(["angle", "elevation", "angle_error"], "deg")
+    units = column_units(next(iter(results)), affine, series.unit)
+    linear, unit = affine[:-1, :-1], units["length"]
     units |= dict.fromkeys(places, "pix") | {"time": "s"}
     widths = table["width"].to_numpy()
     if limb is not None:

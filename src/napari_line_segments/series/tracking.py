@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..measure.solar import Limb
+from ..measure.solar import Limb, check_plane
 from .result import Series
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def track(
         raise TypeError(f"track needs the result of detect_series, not {type(series).__name__}")
     if not isinstance(max_missed, int | np.integer) or max_missed < 0:
         raise ValueError(f"max_missed must be a whole number, 0 or more, not {max_missed!r}")
-    if limb is not None and len(series.spacing) != 2:
-        raise ValueError("a limb applies only to segments in a plane, not to those of a volume")
+    if limb is not None:
+        check_plane(len(series.spacing))
     affine = None if to_world is None else np.asarray(to_world, float)
     return Tracks(series, np.empty((0, 3), int), int(max_missed), limb, affine).updated(series)
 

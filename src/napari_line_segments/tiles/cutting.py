@@ -12,7 +12,7 @@ import numpy as np
 
 from ..foreground.masks import add_excluded, check_shape, split_missing
 from ..parallel import spans
-from ..scheduling import is_lazy, run_tasks
+from ..scheduling import is_lazy, known_shape, run_tasks
 
 R = TypeVar("R")
 
@@ -38,9 +38,7 @@ class Image(NamedTuple):
     @classmethod
     def of(cls, mask: Any, exclude: Any) -> "Image":
         array = da.asarray(mask) if is_lazy(mask) else da.from_array(mask, mask.chunks)
-        if math.isnan(array.size):
-            raise ValueError("the array's shape is unknown: call its compute_chunk_sizes() first")
-        check_shape(array.shape)
+        check_shape(known_shape(array))
         if exclude is not None:
             exclude = exclude if hasattr(exclude, "shape") else np.asarray(exclude)
             if exclude.shape != array.shape:
