@@ -40,8 +40,10 @@ def write_inputs(folder: Path) -> None:
 
 def timed(words: str, folder: Path) -> dict[str, float]:
     command = [sys.executable, "-m", "napari_line_segments.cli", *words.split()]
+    # With bytecode, as pip installs it. Without, the start takes three times as long.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "pyc")}
     start, before = time.perf_counter(), os.times()
-    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, cwd=folder, env=env, check=True, stdout=subprocess.DEVNULL)
     return {
         "seconds": time.perf_counter() - start,
         "CPU seconds": sum(os.times()[2:4]) - sum(before[2:4]),
@@ -51,6 +53,6 @@ def timed(words: str, folder: Path) -> dict[str, float]:
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
         write_inputs(Path(name))
-        timed("detect many/0.png --out compiled", Path(name))
+        timed("detect many/0.png stack.tif mosaic.zarr --out compiled --tracks", Path(name))
         rows = {title: timed(words, Path(name)) for title, words in RUNS.items()}
     print(pd.DataFrame(rows).T.round(2).to_markdown())

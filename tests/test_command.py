@@ -305,6 +305,8 @@ def test_stacks_may_be_coloured_or_volumes_or_have_channels():
     tifffile.imwrite("red.tif", np.uint8(np.where(stack[..., None], [200, 0, 0], 255)))
     assert run("red.tif") == 0
     assert_allclose(table("red").length, [30, 33, 36, 42, 45], atol=0.5)
+    tifffile.imwrite("mislabelled.tif", stack, imagej=True, metadata={"axes": "CYX"})
+    assert run("mislabelled.tif", "--time-axis", "0") == 0
     rod = np.zeros((40, 2, 20, 20), np.uint8)
     rod[5:35, 1, 9:12, 9:12] = 1
     tifffile.imwrite("rod.tif", rod, imagej=True, metadata={"axes": "ZCYX"})
@@ -327,10 +329,11 @@ def test_a_large_zarr_is_searched_in_tiles(flags, monkeypatch):
     assert table("wide").fwhm[0] == pytest.approx(3, abs=0.5)
 
 
-def test_a_cluster_gives_the_same_files(line):
+def test_a_cluster_gives_the_same_files(line, monkeypatch):
+    monkeypatch.setattr("napari_line_segments.io.tiff.LAZY_BYTES", 0)
     distributed = pytest.importorskip("distributed")
     png("in/line.png", line)
-    tifffile.imwrite("in/stack.tif", growing())
+    tifffile.imwrite("in/stack.tif", growing(), compression="zlib")
     run("in", "--tracks")
     local = written()
     quiet = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
@@ -342,9 +345,14 @@ def test_a_cluster_gives_the_same_files(line):
 
 @pytest.mark.parametrize(
     ("words", "unwanted"),
-    [("--help", "numpy numba pandas napari"), ("detect --help", "pandas napari dask astropy")],
+    [
+        ("--help", "numpy numba pandas napari"),
+        ("detect --help", "pandas napari dask astropy"),
+        ("detect line.png --out out", "napari dask zarr astropy matplotlib tifffile"),
+    ],
 )
-def test_help_imports_no_more_than_it_needs(words, unwanted):
+def test_a_run_imports_no_more_than_it_needs(line, words, unwanted):
+    png("line.png", line)
     command = [sys.executable, "-X", "importtime", "-m", "napari_line_segments.cli", *words.split()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -1,5 +1,7 @@
 """The `line-segments` command. Each part is imported only when it is used, to start quickly."""
 
+import atexit
+import gc
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -8,7 +10,11 @@ from importlib.metadata import version
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        # The process is ours, and would spend a quarter of a short run combing through modules.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     parser = ArgumentParser(
         prog="line-segments", description="Find one line segment per object in images or points."
     )

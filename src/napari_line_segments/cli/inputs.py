@@ -72,9 +72,12 @@ def read_input(path: Path, search: Search, at: dict[int, int], decimal: Decimal 
 def _from_picture(whole: Picture, search: Search, at: dict[int, int]) -> Input:
     picture, numbers = whole.at(at)
     shape, dims = picture.shape, 3 if search.volume else 2
-    if "C" in picture.axes:
-        axis = numbers[picture.axes.index("C")]
-        raise ValueError(f"it has {whole.shape[axis]} channels: choose one, as with --at {axis}=0")
+    for axis in (k for k in numbers if whole.axes[k] == "C"):
+        if search.time_axis not in (axis, axis - len(whole.axes)):
+            raise ValueError(
+                f"it has {whole.shape[axis]} channels: choose one, as with --at {axis}=0, "
+                f"or if they are frames, pass --time-axis {axis}"
+            )
     if len(shape) < dims:
         raise ValueError(f"its shape is {shape}, which is not that of a {dims}-D image")
     if len(shape) > dims + 1:

@@ -4,6 +4,7 @@ import logging
 import struct
 import sys
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
@@ -72,27 +73,40 @@ def _steps(tiff: tifffile.TiffFile) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class _Raw:
-    """Uncompressed pixels. dask would copy a memory map whole, and so would a cluster."""
+class _Pixels:
+    """Read by path, so that a cluster's workers can, and dask has no memory map to copy whole."""
 
     path: str
-    offset: int
+    stamp: int  # when the file was written
+    offset: int | None  # of pixels that lie uncompressed in a row
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
 
     def __getitem__(self, key: Any) -> np.ndarray:
+        if self.offset is None:
+            return np.asarray(_as_zarr(self)[key])
         return np.array(np.memmap(self.path, self.dtype, "r", self.offset, self.shape)[key])
+
+
+@lru_cache(2)  # opening goes through every page
+def _as_zarr(pixels: _Pixels) -> Any:
+    import zarr  # slow to import
+
+    return zarr.open_array(tifffile.imread(pixels.path, aszarr=True, level=0), mode="r")
 
 
 def _lazily(tiff: tifffile.TiffFile) -> Any:
     import dask.array as da  # slow to import
-    import zarr
 
     series, path = tiff.series[0], tiff.filehandle.path
-    if series.dataoffset is None:
-        return da.from_zarr(zarr.open_array(tifffile.imread(path, aszarr=True, level=0), mode="r"))
-    if series.dataoffset + series.nbytes > tiff.filehandle.size:
-        raise ValueError("it holds fewer pixels than it declares")
-    raw = _Raw(path, series.dataoffset, series.dtype.newbyteorder(tiff.byteorder), series.shape)
-    chunks = [_CHUNK_SIDE if axis in "YXS" else 1 for axis in series.axes]
-    return da.from_array(raw, chunks, name=False, meta=np.empty((0,) * series.ndim, raw.dtype))
+    offset, dtype = series.dataoffset, series.dtype
+    if offset is not None:
+        if offset + series.nbytes > tiff.filehandle.size:
+            raise ValueError("it holds fewer pixels than it declares")
+        dtype = dtype.newbyteorder(tiff.byteorder)
+    pixels = _Pixels(path, Path(path).stat().st_mtime_ns, offset, dtype, series.shape)
+    stored = _as_zarr(pixels).chunks if offset is None else (1,) * series.ndim
+    # Strips are often a few rows each, and dask is slow with so many chunks.
+    sides = zip(series.axes, stored, strict=True)
+    chunks = [side * -(-_CHUNK_SIDE // side) if axis in "YXS" else side for axis, side in sides]
+    return da.from_array(pixels, chunks, name=False, meta=np.empty((0,) * series.ndim, dtype))
