@@ -11,7 +11,7 @@ from qtpy.QtCore import QThread
 from qtpy.QtWidgets import QApplication
 
 from napari_line_segments.plugin import detect_series_layer, load_layers, save_layer, series_of
-from napari_line_segments.plugin.widgets.series_dialogs import EditAnyWidget
+from napari_line_segments.plugin.widgets.edit import EditWidget
 from napari_line_segments.plugin.widgets.track import TrackWidget
 
 from .editing import Times, timed
@@ -53,7 +53,7 @@ def session(count: int, path: Path) -> tuple[Times, str]:
     lines, _ = timed(times, "detect all frames", detect_series_layer, viewer, image)
     size = series_of(lines).overview()[["segments", "points"]].sum()
     steps("step")
-    editor, tracker = EditAnyWidget(viewer), TrackWidget(viewer)
+    editor, tracker = EditWidget(viewer), TrackWidget(viewer)
     for widget in (editor, tracker):
         viewer.window.add_dock_widget(widget)
     timed(times, "track (in a worker)", lambda: (tracker.track_button.native.click(), settle()))

@@ -31,3 +31,34 @@ def model():
     from napari.components import ViewerModel
 
     return ViewerModel()
+
+
+@pytest.fixture
+def widget(model, qtbot):
+    """The Detect widget, on a viewer with no window."""
+    from napari_line_segments.plugin.widgets.detect import DetectWidget
+
+    widget = DetectWidget(model)
+    qtbot.addWidget(widget.native)
+    widget.show()
+    yield widget
+    widget.let_go()
+
+
+@pytest.fixture
+def click(qtbot):
+    from qtpy.QtCore import Qt
+
+    return lambda button: qtbot.mouseClick(button.native, Qt.MouseButton.LeftButton)
+
+
+@pytest.fixture
+def run(widget, click, qtbot):
+    """Presses Detect, and gives the status line once the run, and any compiling, is over."""
+
+    def press_and_wait():
+        click(widget.detect_button)
+        qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=600_000)
+        return widget.status.value
+
+    return press_and_wait

@@ -17,6 +17,7 @@ from napari_line_segments.plugin import detect_layer, load_layers, result_of, sa
 from napari_line_segments.plugin.layers import building as layers
 from napari_line_segments.plugin.layers.document import document_of
 from napari_line_segments.plugin.layers.outputs import show_certainty
+from napari_line_segments.plugin.layers.painting import face_colours
 
 GREY = (0.5, 0.5, 0.5, 1)
 
@@ -173,7 +174,7 @@ def test_points_follow_in_either_colouring_but_keep_the_users_own(model, rows):
     points.remove_selected()
     show_certainty(model, True)
     document_of(lines).apply(edit.delete, 0)
-    assert_allclose(points.face_color, layers.face_colours(points, True), atol=1e-6)
+    assert_allclose(points.face_color, face_colours(points, True), atol=1e-6)
     assert_array_equal(points.features.certainty == 0, points.data[:, 0] == 10)
     points.face_color = "red"
     document_of(lines).undo()

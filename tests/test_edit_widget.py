@@ -93,11 +93,11 @@ def test_split_select_merge_drag_refit_and_delete(user):
 
 def test_text_goes_to_the_segment_that_it_was_typed_for(user, qtbot):
     user.lines.selected_data = {0}
-    qtbot.keyClicks(user.widget.class_.native, "jet")
-    qtbot.keyClick(user.widget.class_.native, Key.Key_Return)
-    qtbot.keyClicks(user.widget.note.native, "no Enter")
+    qtbot.keyClicks(user.widget.text.class_.native, "jet")
+    qtbot.keyClick(user.widget.text.class_.native, Key.Key_Return)
+    qtbot.keyClicks(user.widget.text.note.native, "no Enter")
     user.lines.selected_data = {1}
-    assert user.widget.note.value == ""
+    assert user.widget.text.note.value == ""
     user.key(Key.Key_C)
     assert (user.column("class"), user.column("note")) == (["jet", "jet"], ["no Enter", ""])
 
@@ -122,7 +122,7 @@ def test_save_replaces_no_file_that_the_dialog_did_not_ask_about(user, tmp_path,
     user.press(user.widget.save)
     user.lines.remove([0])
     user.press(user.widget.save)
-    assert "Not saved" in user.widget.status.value
+    assert "that file exists" in user.widget.status.value
     assert len(load_result(tmp_path / "a.segments").ids) == 2
 
 

@@ -14,9 +14,10 @@ from roifile import roiread
 
 from napari_line_segments import edit, samples
 from napari_line_segments.plugin import detect_layer, measuring
+from napari_line_segments.plugin.importing import import_points, import_segments
 from napari_line_segments.plugin.layers.document import document_of
-from napari_line_segments.plugin.measuring import import_points, import_segments, measure_layer
-from napari_line_segments.plugin.widgets import limb_form, measure_views
+from napari_line_segments.plugin.measuring import measure_layer
+from napari_line_segments.plugin.widgets import limb_form, measure_plot
 from napari_line_segments.plugin.widgets.measure import EXPORTS, PLOTS, MeasureWidget
 
 
@@ -77,7 +78,7 @@ def test_the_table_and_the_plot_follow_every_edit(model, widget, table, cross):
 def test_a_picked_row_selects_its_segment_and_its_profile(model, widget, table, cross):
     lines, _ = detect_layer(model, model.add_image(cross))
     table()
-    widget.plot.kind.value = measure_views.PROFILES
+    widget.plot.kind.value = measure_plot.PROFILES
     assert len(widget.plot.figure.axes[0].lines) == 2
     widget.table.sortByColumn(list(table()).index("id"), Qt.SortOrder.DescendingOrder)
     widget.table.selectRow(0)
@@ -210,7 +211,7 @@ def test_layers_and_a_worker_may_outlive_the_window(model, qtbot, cross):
     document_of(lines).apply(edit.delete, [0])
     model.add_image(cross)
     model.layers.clear()
-    qtbot.waitUntil(lambda: widget._worker is None, timeout=60_000)
+    qtbot.waitUntil(lambda: not widget.is_busy, timeout=60_000)
     assert len(lines.data) == 1
 
 

@@ -86,7 +86,7 @@ def test_points_blend_their_segments_and_clutter_is_grey():
 @pytest.mark.parametrize("indices", [None, np.arange(123)])
 def test_a_large_result_is_thinned_for_display_only(model, monkeypatch, line, indices):
     monkeypatch.setattr(layers, "MAX_SHAPES", 2)
-    monkeypatch.setattr(layers, "MAX_POINTS", 50)
+    monkeypatch.setattr("napari_line_segments.plugin.layers.painting.MAX_POINTS", 50)
     result = made([[(row, 5), (row, 45)] for row in (0, 10, 20)])
     region = Region.shown(model, model.add_image(line))
     lines, points, notes = layers.build_layers(result, region, indices)

@@ -55,7 +55,7 @@ def test_a_missing_frame_round_a_big_endian_image_makes_no_line(line, fill):
             "from napari.components import ViewerModel; viewer = ViewerModel();"
             "from napari_line_segments.plugin import detect_layer;"
             "detect_layer(viewer, viewer.add_image(mask))",
-            "napari.qt napari_line_segments.plugin.widgets.detect",
+            "napari.qt napari_line_segments.plugin.widgets",
         ),
     ],
 )

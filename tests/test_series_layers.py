@@ -141,7 +141,18 @@ def test_tracks_from_a_script_open_as_layers(model, tmp_path):
     assert tracks_of(lines).summary.equals(tracks.summary)
 
 
-def test_a_rerun_hides_the_last_and_loses_nothing(model, layers):
-    again, _ = detect_series_layer(model, model.layers["jets"])
-    assert [x.visible for x in (*layers, again)] == [False, False, True]
-    assert all(x in model.layers for x in layers)
+def test_a_rerun_keeps_hand_edits_and_corrected_tracks(model, layers):
+    lines, image = layers[0], model.layers["jets"]
+    go(model, 1)
+    lines.remove([int(lines.features["length"].argmax())])
+    second, _ = detect_series_layer(model, image)
+    assert series_of(second).overview()["segments"].tolist() == [2, 1, 2, 0, 2, 2, 2, 2]
+    assert [(x.visible, x in model.layers) for x in layers] == [(False, True)] * 2
+    tracker_of(second).apply(Tracks.split, 0, 5)
+    tracker_of(second).apply(Tracks.annotate, 0, note="mine")
+    for _ in range(2):
+        again, _ = detect_series_layer(model, image)
+        assert tracks_of(again).summary.equals(tracks_of(second).summary)
+    assert [x.visible for x in model.layers if "tracks" in x.name] == [False, True]
+    image.data = jets()[:, ::-1, ::-1]  # another scene
+    assert len(series_of(detect_series_layer(model, image)[0]).table()) == 14

@@ -14,6 +14,7 @@ from qtpy.QtCore import QPoint, Qt, QThreadPool
 from qtpy.QtWidgets import QFileDialog
 
 from napari_line_segments.plugin import series_of, tracks_of
+from napari_line_segments.plugin.widgets.measure import PROFILES
 
 LEFT, PATIENCE = Qt.MouseButton.LeftButton, 600_000  # ms; the first run may have to compile
 
@@ -32,8 +33,8 @@ class User:
     def start(self, stack, axis=0, **looks):
         self.image = self.viewer.add_image(stack, name="jets", rgb=False, **looks)
         self.detector = self.open("Detect line segments")
-        self.press(self.detector.inputs.series.all_frames)
-        self.detector.inputs.series.axis.native.setCurrentIndex(axis)
+        self.press(self.detector.inputs.frames.all_frames)
+        self.detector.inputs.frames.axis.native.setCurrentIndex(axis)
         self.press(self.detector.detect_button)
 
     def track(self, stack, axis=0, **looks):
@@ -62,8 +63,8 @@ class User:
         self.qtbot.mouseClick(canvas.native, LEFT, pos=QPoint(round(x), round(y)))
         self.settle()
 
-    def write(self, button, path):
-        self.monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+    def write(self, button, path, kind=""):
+        self.monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), kind))
         self.press(button)
         return path
 
@@ -157,16 +158,24 @@ def test_a_series_with_no_segments_has_no_tracks_until_one_is_drawn(user):
 def test_edits_reach_the_tracks_and_every_file(user, tmp_path):
     widget = user.track(jets())
     user.click(7, 12, 15)
-    user.qtbot.keyClicks(widget.edits.note.native, "jet")
-    user.qtbot.keyClick(widget.edits.note.native, Qt.Key.Key_Return)
+    user.qtbot.keyClicks(widget.edits.text.note.native, "jet")
+    user.qtbot.keyClick(widget.edits.text.note.native, Qt.Key.Key_Return)
     editor, measurer = user.open("Edit segments"), user.open("Measure segments")
-    user.act(editor.delete)
+    user.viewer.window.remove_dock_widget(widget.native)  # the tracks follow edits without it
+    user.press(editor.delete)
+    paths = user.viewer.layers["jets series tracks"]
+    user.qtbot.waitUntil(lambda: len(paths.data) == 13, timeout=60_000)
+    widget = user.tracker = user.open("Track segments")
+    user.settle()
     assert user.counts() == [6, 7]
 
     summary = pd.read_csv(user.write(widget.export, tmp_path / "tracks.csv"))
     assert summary.query("note == 'jet'")["detections"].tolist() == [6]
     table = pd.read_csv(user.write(measurer.export_button, tmp_path / "all.csv"))
     assert (len(table), table["track"].nunique(), table["intensity_max"].min()) == (13, 2, 1)
+    profiles = pd.read_csv(user.write(measurer.export_button, tmp_path / "along.csv", PROFILES))
+    keys = ["track", "frame", "id"]
+    assert profiles[keys].drop_duplicates().values.tolist() == table[keys].values.tolist()
     labels = tifffile.imread(user.write(measurer.export_button, tmp_path / "all.tif"))
     assert np.array_equal(labels[:7] > 0, jets()[:7])
 

@@ -43,7 +43,7 @@ def widget(model, image, qtbot):
     form.limb.way.value, form.heights["low"].value = TYPED, "10"
     for control, value in zip(form.limb.circle, ("1100", "50", "1000"), strict=True):
         control.value = value
-    widget.limits["min_length"].value, widget.seed.value = "15", 7
+    widget.fit.limits["min_length"].value, widget.fit.seed.value = "15", 7
     return widget
 
 
@@ -61,7 +61,7 @@ def test_the_command_finds_what_the_widget_does(widget, model, image, press, qtb
 
 
 def test_loading_sets_every_control(widget, model, press, qtbot, tmp_path):
-    widget.method.value, widget.knobs["dpm"]["sweeps"].value = "dpm", 50
+    widget.fit.method.value, widget.fit.knobs["dpm"]["sweeps"].value = "dpm", 50
     press(widget.settings.save_button, tmp_path / "first.json")
     fresh = DetectWidget(model)
     qtbot.addWidget(fresh.native)
@@ -74,14 +74,20 @@ def test_loading_sets_every_control(widget, model, press, qtbot, tmp_path):
     assert "another scale" in fresh.status.value
 
 
-def test_a_stack_saves_its_cadence_and_labels_mean_non_zero(model, press, qtbot, tmp_path):
-    model.add_labels(np.zeros((4, 9, 9), int), scale=(0.5, 2, 3), units=("min", "um", "um"))
+@pytest.mark.parametrize("axis", [None, 0, 2])
+def test_a_stack_saves_its_time_axis_and_labels_mean_non_zero(model, press, qtbot, tmp_path, axis):
+    units, scale = (np.roll(x, axis or 0).tolist() for x in (["min", "um", "um"], [0.5, 2, 3]))
+    model.add_labels(np.zeros((9, 9, 9), int), scale=scale, units=units)
     widget = DetectWidget(model)
     qtbot.addWidget(widget.native)
+    widget.inputs.frames.show(axis)
     press(widget.settings.save_button, tmp_path / "stack.json")
     search = load_settings(tmp_path / "stack.json")[1]
-    assert (search.time_axis, search.cadence, search.spacing) == (0, 30, (2, 3))
+    assert (search.time_axis, search.cadence, search.spacing) == (axis, 30, (2, 3))
     assert (search.foreground, search.threshold) == ("high", 0)
+    widget.inputs.frames.show(0 if axis is None else None)
+    press(widget.settings.load_button, tmp_path / "stack.json")
+    assert widget.inputs.frames.time_axis == axis
 
 
 def test_a_file_that_the_dialog_did_not_ask_about_is_kept(widget, press, tmp_path):

@@ -1,4 +1,4 @@
-"""Real clicks in a real viewer."""
+"""Real clicks on the Detect widget."""
 
 import subprocess
 import sys
@@ -12,13 +12,13 @@ import pytest
 from numba.core import event
 from numpy.testing import assert_allclose
 from pydantic import Field
-from qtpy.QtCore import Qt, QThreadPool
+from qtpy.QtCore import QThreadPool
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit
 
-from napari_line_segments import METHODS, Options, detect, samples
+from napari_line_segments import METHODS, Options, Plsc, detect, samples
 from napari_line_segments.foreground.scanning import scan
-from napari_line_segments.plugin.demo import open_demo
-from napari_line_segments.plugin.search import job as job_module
+from napari_line_segments.plugin.demo import PLUGIN, open_demo
+from napari_line_segments.plugin.search import jobs as job_module
 from napari_line_segments.plugin.widgets import detect as widget_module
 from napari_line_segments.progress import Progress
 
@@ -26,33 +26,14 @@ PATIENCE = 600_000  # ms; the first detection may have to compile
 
 
 @pytest.fixture
-def viewer(make_napari_viewer, qtbot):
+def app(make_napari_viewer, qtbot):
+    """A real viewer, which takes a second to make: the tests that can do without use `model`."""
     viewer = make_napari_viewer(show=True)
     manager = npe2.PluginManager.instance()
-    if "napari-line-segments" not in manager:
-        manager.register(npe2.PluginManifest.from_distribution("napari-line-segments"))
+    if PLUGIN not in manager:
+        manager.register(npe2.PluginManifest.from_distribution(PLUGIN))
     yield viewer
     wait_for_workers(qtbot)
-
-
-@pytest.fixture
-def widget(viewer):
-    return viewer.window.add_plugin_dock_widget("napari-line-segments", "Detect line segments")[1]
-
-
-@pytest.fixture
-def click(qtbot):
-    return lambda button: qtbot.mouseClick(button.native, Qt.MouseButton.LeftButton)
-
-
-@pytest.fixture
-def run(widget, click, qtbot):
-    def press_and_wait():
-        click(widget.detect_button)
-        qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=PATIENCE)
-        return widget.status.value
-
-    return press_and_wait
 
 
 def wait_for_workers(qtbot):
@@ -62,27 +43,42 @@ def wait_for_workers(qtbot):
     qtbot.wait(20)
 
 
-def test_the_demo_ends_with_coloured_segments_on_the_canvas(viewer, qtbot):
-    widget = open_demo(viewer)
+def test_the_demo_ends_with_coloured_segments_on_the_canvas(app, qtbot):
+    widget = open_demo(app)
     qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=PATIENCE)
-    assert [x.name for x in viewer.layers] == ["spicules", "spicules points", "spicules segments"]
-    picture = viewer.screenshot(flash=False)[..., :3]
+    assert [x.name for x in app.layers] == ["spicules", "spicules points", "spicules segments"]
+    picture = app.screenshot(flash=False)[..., :3]
     assert (np.ptp(picture, axis=2) > 100).mean() > 0.01
 
 
-def test_the_button_gives_what_a_script_gives_every_time(viewer, widget, run, cross):
+def test_the_button_gives_what_a_script_gives_every_time(model, widget, run, cross):
     mask = cross | (np.random.default_rng(0).random(cross.shape) < 0.01)
-    source = viewer.add_image(mask)
+    source = model.add_image(mask)
     state = np.random.get_state()[1].copy()  # noqa: NPY002
     for _ in range(2):
         assert run().startswith("2 segments")
-        assert len(viewer.layers) == 3
-        assert viewer.layers[-1].features.equals(detect(mask).table())
+        assert len(model.layers) == 3
+        assert model.layers[-1].features.equals(detect(mask).table())
     assert widget.layer.choices == (source,)
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
 
 
-def test_only_the_shown_frame_is_read_and_off_the_gui_thread(viewer, run, line):
+def test_a_rerun_refills_its_layers_and_keeps_hand_edits(model, widget, run, cross, line):
+    model.add_image(cross | line)
+    run()
+    *_, points, lines = model.layers
+    widget.fit.limits["min_length"].value = "50"
+    assert run().startswith("2 segments")
+    assert list(model.layers[1:]) == [points, lines]
+    assert lines.features.equals(detect(cross | line, Plsc(min_length=50)).table())
+    assert (set(points.features["segment"]), len(lines.data)) == ({-1, 0, 1}, 2)
+    lines.remove([0])
+    for _ in range(2):  # into new layers, and then into the same
+        assert "Hand edits kept from the last run: 1." in run()
+        assert (len(model.layers), len(model.layers[-1].data), lines.visible) == (5, 1, False)
+
+
+def test_only_the_shown_frame_is_read_and_off_the_gui_thread(model, run, line):
     reads = []
 
     def read(block_id=None):
@@ -98,87 +94,85 @@ def test_only_the_shown_frame_is_read_and_off_the_gui_thread(viewer, run, line):
             return self.frames[key]
 
     threads = []
-    viewer.add_image(Stack(), contrast_limits=(0, 1), cache=False)
-    viewer.dims.set_point(0, 7)
+    model.add_image(Stack(), contrast_limits=(0, 1), cache=False)
+    model.dims.set_point(0, 7)
     reads.clear()
     threads.clear()
     run()
     assert reads == [7]
     assert threading.main_thread() not in threads
-    assert_allclose(np.sort(viewer.layers[-1].data[0], 0), [(7, 20, 9.5), (7, 20, 50.5)], atol=0.1)
+    assert_allclose(np.sort(model.layers[-1].data[0], 0), [(7, 20, 9.5), (7, 20, 50.5)], atol=0.1)
 
 
-def test_errors_are_shown_and_detect_works_again(viewer, widget, run, line, qtbot):
+def test_errors_are_shown_and_detect_works_again(model, widget, run, line, qtbot):
     assert "no layer" in run()
-    viewer.add_image(np.repeat(255 * (np.arange(64) < 40), 64).reshape(64, 64))
+    model.add_image(np.repeat(255 * (np.arange(64) < 40), 64).reshape(64, 64))
     assert "foreground to 'high' or 'low'" in run()
-    viewer.add_image(line)
+    model.add_image(line)
     for text, cause in [("-1", "greater than or equal to 0"), ("long", "valid number")]:
-        widget.limits["min_length"].value = text
+        widget.fit.limits["min_length"].value = text
         assert "Shortest length" in run()
         assert cause in widget.status.value
-    widget.limits["min_length"].value = ""
-    widget.limits["min_width"].value, widget.limits["max_width"].value = "3", "2"
+    widget.fit.limits["min_length"].value = ""
+    widget.fit.limits["min_width"].value, widget.fit.limits["max_width"].value = "3", "2"
     assert "Least width 3.0 exceeds Greatest width 2.0" in run()
-    assert len(viewer.layers) == 2
-    widget.limits["min_width"].value = ""
+    assert len(model.layers) == 2
+    widget.fit.limits["min_width"].value = ""
     assert run().startswith("1 segment: median length 41 px")
-    qtbot.keyClicks(widget.limits["min_length"].native, "50")
+    qtbot.keyClicks(widget.fit.limits["min_length"].native, "50")
     assert run() == "No segments found."
 
 
-def test_a_runtime_error_does_not_lock_the_widget(viewer, run, line, monkeypatch):
+def test_a_runtime_error_does_not_lock_the_widget(model, run, line, monkeypatch):
     def fail(*args, **kwargs):
         raise RuntimeError("<b>lost</b>")
 
     monkeypatch.setattr(job_module, "detect_steps", fail)
-    viewer.add_image(line)
+    model.add_image(line)
     assert run() == "Error: <b>lost</b>"
 
 
-def test_an_empty_image_gets_a_plain_message(viewer, run):
-    viewer.add_image(np.zeros((64, 64)))
+def test_an_empty_image_gets_a_plain_message(model, run):
+    model.add_image(np.zeros((64, 64)))
     assert "no foreground" in run()
-    assert len(viewer.layers[-1].data) == 0
+    assert len(model.layers[-1].data) == 0
 
 
-def test_the_threshold_is_reported_and_can_be_set(viewer, widget, run, line):
-    viewer.add_image(200 - 100 * line + np.eye(64))
+def test_the_threshold_is_reported_and_can_be_set(model, widget, run, line):
+    model.add_image(200 - 100 * line + np.eye(64))
     assert "values below" in run()
     widget.inputs.foreground.value, widget.inputs.threshold.value = "high", "200.5"
     assert "values above 200.5" in run()
-    assert viewer.layers[-1].features.angle[0] == pytest.approx(-45)
+    assert model.layers[-1].features.angle[0] == pytest.approx(-45)
 
 
-def test_controls_follow_the_layer_and_the_view(viewer, widget, run, line):
-    stack = viewer.add_image(np.stack([0 * line, line, 0 * line]))
+def test_controls_follow_the_layer_and_the_view(model, widget, run, line):
+    stack = model.add_image(np.stack([0 * line, line, 0 * line]))
     assert widget.inputs.volume.visible
     assert not widget.inputs.volume.value
-    viewer.dims.ndisplay = 3
-    widget.inputs.exclude.value = viewer.add_labels(
-        np.tile(np.arange(64) > 40, (64, 1)).astype(int)
-    )
+    model.dims.ndisplay = 3
+    widget.inputs.exclude.value = model.add_labels(np.tile(np.arange(64) > 40, (64, 1)).astype(int))
     assert widget.layer.value is stack
     run()
-    assert_allclose(viewer.layers[-1].features[["plane0", "length"]], [[1, 31]], atol=1)
-    widget.layer.value = viewer.add_points(np.argwhere(line))
+    assert_allclose(model.layers[-1].features[["plane0", "length"]], [[1, 31]], atol=1)
+    widget.layer.value = model.add_points(np.argwhere(line))
     assert not any(
         x.visible for x in (widget.inputs.volume, widget.inputs.threshold, widget.inputs.exclude)
     )
     assert run().startswith("1 segment")
 
 
-def test_the_certainty_switch_recolours_now_and_later(viewer, widget, run, line):
-    viewer.add_image(line)
+def test_the_certainty_switch_recolours_now_and_later(model, widget, run, line):
+    model.add_image(line)
     run()
-    posterior = viewer.layers[1].face_color.copy()
+    posterior = model.layers[1].face_color.copy()
     widget.certainty.native.click()
     for _ in range(2):
-        assert_allclose(viewer.layers[1].face_color[20], (0.99, 0.91, 0.14, 1), atol=0.1)
+        assert_allclose(model.layers[1].face_color[20], (0.99, 0.91, 0.14, 1), atol=0.1)
         run()
     widget.certainty.native.click()
-    assert len(viewer.layers) == 3
-    assert_allclose(viewer.layers[1].face_color, posterior)
+    assert len(model.layers) == 3
+    assert_allclose(model.layers[1].face_color, posterior)
 
 
 def test_every_control_has_a_tooltip(widget):
@@ -188,7 +182,7 @@ def test_every_control_has_a_tooltip(widget):
     assert all(x.toolTip() for x in controls)
 
 
-def test_a_new_method_gets_its_own_folded_controls(viewer, monkeypatch, line, qtbot):
+def test_a_new_method_gets_its_own_folded_controls(model, monkeypatch, line, qtbot):
     class Other(Options):
         count: int = Field(default=2000, gt=0, le=5000, title="Count", description="a")
         rate: float = Field(default=1e-9, title="Rate", description="b")
@@ -198,15 +192,16 @@ def test_a_new_method_gets_its_own_folded_controls(viewer, monkeypatch, line, qt
     seen = []
     monkeypatch.setitem(METHODS, "other", Other)
     monkeypatch.setattr(job_module, "detect_steps", lambda _, *given, **__: seen.append(given))
-    viewer.add_image(line)
-    widget = widget_module.DetectWidget(viewer)
-    viewer.window.add_dock_widget(widget)
+    model.add_image(line)
+    widget = widget_module.DetectWidget(model)
+    qtbot.addWidget(widget.native)
+    widget.show()
     qtbot.waitUntil(lambda: widget.visible)
-    assert not widget.knobs["plsc"].visible
-    widget.unfold.native.click()
-    widget.method.value = "other"
-    knobs = widget.knobs["other"]
-    assert [name for name, form in widget.knobs.items() if form.visible] == ["other"]
+    assert not widget.fit.knobs["plsc"].visible
+    widget.fit.unfold.native.click()
+    widget.fit.method.value = "other"
+    knobs = widget.fit.knobs["other"]
+    assert [name for name, form in widget.fit.knobs.items() if form.visible] == ["other"]
     assert (knobs["count"].min, knobs["count"].max) == (1, 5000)
     knobs["start"].value, knobs["split"].value = "random", False
     widget.detect()
@@ -217,7 +212,8 @@ def test_a_new_method_gets_its_own_folded_controls(viewer, monkeypatch, line, qt
 @pytest.mark.parametrize(
     "how", ["cancel", "close the dock", "destroy it", "remove the source", "close the viewer"]
 )
-def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch, how):
+def test_a_stopped_run_leaves_nothing(app, click, qtbot, monkeypatch, how):
+    widget = app.window.add_plugin_dock_widget(PLUGIN, "Detect line segments")[1]
     started, release, steps_taken = threading.Event(), threading.Event(), []
     real_steps = job_module.detect_steps
 
@@ -230,7 +226,7 @@ def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch,
             yield progress
 
     monkeypatch.setattr(job_module, "detect_steps", stuck)
-    source = viewer.add_image(np.random.default_rng(0).random((2048, 2048)) < 0.3)
+    source = app.add_image(np.random.default_rng(0).random((2048, 2048)) < 0.3)
     click(widget.detect_button)
     click(widget.detect_button)
     qtbot.waitUntil(lambda: started.is_set() and widget.progress.value == 25, timeout=PATIENCE)
@@ -239,28 +235,28 @@ def test_a_stopped_run_leaves_nothing(viewer, widget, click, qtbot, monkeypatch,
 
     if how == "close the viewer":
         threading.Timer(1, release.set).start()  # closing may wait for the worker
-        viewer.close()
+        app.close()
     elif how == "close the dock":
-        viewer.window.remove_dock_widget(widget.native)
+        app.window.remove_dock_widget(widget.native)
         release.set()
     elif how == "destroy it":  # what the window's close button does
         with qtbot.waitSignal(widget.native.destroyed):
             widget.native.deleteLater()
         release.set()
     else:
-        click(widget.cancel_button) if how == "cancel" else viewer.layers.remove(source)
+        click(widget.cancel_button) if how == "cancel" else app.layers.remove(source)
         assert widget.detect_button.enabled
         assert widget.status.value.startswith("Cancelled")
         release.set()
     wait_for_workers(qtbot)
     assert len(steps_taken) == 1
-    assert list(viewer.layers) == (
+    assert list(app.layers) == (
         [] if how in ("remove the source", "close the viewer") else [source]
     )
 
 
 def test_the_compiling_notice_shows_while_any_of_our_kernels_compiles(
-    viewer, widget, qtbot, monkeypatch, line
+    model, widget, qtbot, monkeypatch, line
 ):
     release, real_steps = threading.Event(), job_module.detect_steps
 
@@ -270,7 +266,7 @@ def test_the_compiling_notice_shows_while_any_of_our_kernels_compiles(
         return (yield from real_steps(*args, **kwargs))
 
     monkeypatch.setattr(job_module, "detect_steps", compiling)
-    viewer.add_image(line)
+    model.add_image(line)
     for _ in range(2):  # the second run starts during the compilation
         widget.cancel()
         widget.detect()
@@ -279,77 +275,10 @@ def test_the_compiling_notice_shows_while_any_of_our_kernels_compiles(
     qtbot.waitUntil(lambda: widget.status.value.startswith("1 segment"), timeout=PATIENCE)
 
 
-@pytest.fixture
-def preview(viewer, widget, qtbot):
-    def settled():
-        qtbot.waitUntil(lambda: not widget.inputs.is_previewing, timeout=PATIENCE)
-        shown = viewer.layers["foreground preview"].data
-        return shown[viewer.dims.current_step[: shown.ndim - 2]]
-
-    widget.inputs.live.native.click()
-    return settled
-
-
-def test_the_preview_follows_the_settings_and_the_plane(viewer, widget, preview, run, line, qtbot):
-    noise = np.random.default_rng(0).normal(size=(2, 64, 64))
-    source = viewer.add_image(np.stack([20 * line, 20 * line.T]) + noise + np.arange(64))
-    for plane, expected in enumerate([line, line.T]):
-        viewer.dims.set_point(0, plane)
-        assert preview()[expected].all()
-        assert preview().sum() < 1.5 * line.sum()
-    assert "bright lines" in widget.inputs.status.value
-    assert viewer.layers.selection.active is source
-    assert widget.layer.choices == (source,)
-    shown = preview()
-    run()
-    assert_allclose(viewer.layers[-2].data[:, 1:], np.argwhere(shown))
-    widget.inputs.foreground.value, widget.inputs.threshold.value = "high", "30"
-    assert (preview() == (source.data[1] > 30)).all()
-    widget.inputs.foreground.value = "dark"
-    assert widget.inputs.threshold.value == ""
-    assert not preview().any()
-    widget.inputs.live.native.click()
-    qtbot.waitUntil(lambda: "foreground preview" not in viewer.layers)
-
-
-def test_deleting_the_preview_turns_it_off(viewer, widget, preview, line):
-    viewer.add_image(line)
-    preview()
-    del viewer.layers["foreground preview"]
-    assert not widget.inputs.live.value
-
-
-def test_the_search_keeps_to_a_drawn_region(viewer, widget, preview, run, click, line):
-    viewer.add_image(line | np.roll(line, 25, axis=0), scale=(2, 2), translate=(5, 9), units="um")
-    widget.inputs.unfold.native.click()
-    click(widget.inputs.draw)
-    region = viewer.layers.selection.active
-    assert (region.name, region.mode) == ("region", "add_polygon")
-    assert "draw a polygon" in run()
-    region.add_polygons(np.array([(35, -5), (35, 70), (60, 30)]))
-    region.add_rectangles(np.array([(40, 0), (50, 63)]))
-    assert preview()[[20, 45, 40], 30].tolist() == [2, 1, 0]
-    assert run().startswith("1 segment")
-    assert viewer.layers[-1].features.row0[0] == pytest.approx(95)
-
-
-def test_the_search_keeps_to_a_band_above_the_limb(viewer, widget, run, line):
-    viewer.add_image(line, scale=(0.5, 0.5), units="arcsec")
-    limb = widget.inputs.limb
-    limb.way.value = "from the FITS header"
-    assert "no FITS header" in run()
-    limb.way.value = "typed values"
-    for control, text in zip(limb.circle, ("20", "-980", "1000"), strict=True):
-        control.value = text
-    widget.inputs.heights["high"].value = "10"
-    run()
-    assert_allclose(viewer.layers[1].data[:, 1], np.arange(20, 41))
-
-
 @pytest.mark.parametrize("method", list(METHODS))
-def test_each_method_can_be_cancelled_while_it_fits(viewer, widget, click, qtbot, method):
-    source = viewer.add_image(np.tile(samples.spicules(), (3, 3)))
-    widget.method.value = method
+def test_each_method_can_be_cancelled_while_it_fits(model, widget, click, qtbot, method):
+    source = model.add_image(np.tile(samples.spicules(), (3, 3)))
+    widget.fit.method.value = method
 
     def cancel_once_begun(*_):
         if widget.progress.value > 0:
@@ -360,7 +289,7 @@ def test_each_method_can_be_cancelled_while_it_fits(viewer, widget, click, qtbot
     qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=PATIENCE)
     wait_for_workers(qtbot)
     assert widget.status.value == "Cancelled."
-    assert list(viewer.layers) == [source]
+    assert list(model.layers) == [source]
 
 
 def test_widgets_can_be_collected():
@@ -381,10 +310,13 @@ print("alive")
     assert (done.returncode, done.stdout.strip(), "Traceback" in done.stderr) == (0, "alive", False)
 
 
-def test_our_widgets_open_as_tabs_and_leave_the_window_its_size(viewer, widget, qtbot):
-    viewer.window.resize(1200, 850)
-    for name in ("Edit segments", "Measure segments"):
-        dock, _ = viewer.window.add_plugin_dock_widget("napari-line-segments", name)
+def test_our_widgets_open_as_tabs_and_fit_a_low_window_unfolded(app, qtbot):
+    app.window.resize(1200, 700)
+    for name in ("Detect line", "Edit", "Measure", "Track"):
+        dock, widget = app.window.add_plugin_dock_widget(PLUGIN, f"{name} segments")
+        if name == "Detect line":
+            widget.inputs.limb.way.value, widget.fit.method.value = "typed values", "plsc-classic"
+            widget.fit.unfold.value = True
         qtbot.waitUntil(lambda dock=dock: not dock.visibleRegion().isEmpty())
-    assert len(dock.parentWidget().tabifiedDockWidgets(dock)) == 2
-    assert dock.parentWidget().height() == 850
+    assert len(dock.parentWidget().tabifiedDockWidgets(dock)) == 3
+    assert dock.parentWidget().height() == 700

@@ -19,16 +19,16 @@ contributions:
       python_name: napari_line_segments.plugin.fits_reader:get_reader
       title: Open a FITS image or cube
     - id: napari-line-segments.edit
-      python_name: napari_line_segments.plugin.widgets.series_dialogs:EditAnyWidget
+      python_name: napari_line_segments.plugin.widgets.edit:EditWidget
       title: Edit segments
     - id: napari-line-segments.read_result
-      python_name: napari_line_segments.plugin.series_files:get_reader
+      python_name: napari_line_segments.plugin.saving:get_reader
       title: Open a saved result
     - id: napari-line-segments.write_result
-      python_name: napari_line_segments.plugin.series_files:write
+      python_name: napari_line_segments.plugin.saving:write
       title: Save a result
     - id: napari-line-segments.measure
-      python_name: napari_line_segments.plugin.widgets.series_dialogs:MeasureAnyWidget
+      python_name: napari_line_segments.plugin.widgets.measure:MeasureWidget
       title: Measure segments
     - id: napari-line-segments.limb
       python_name: napari_line_segments.plugin.samples:limb
@@ -40,17 +40,21 @@ contributions:
       python_name: napari_line_segments.plugin.widgets.track:TrackWidget
       title: Track segments
     - id: napari-line-segments.jets
-      python_name: napari_line_segments.plugin.series_sample:jets
+      python_name: napari_line_segments.plugin.samples:jets
       title: Open a generated series of jets
   widgets:
     - command: napari-line-segments.detect
       display_name: Detect line segments
+      tabify: true
     - command: napari-line-segments.edit
       display_name: Edit segments
+      tabify: true
     - command: napari-line-segments.measure
       display_name: Measure segments
+      tabify: true
     - command: napari-line-segments.track
       display_name: Track segments
+      tabify: true
   writers:
     - command: napari-line-segments.write_result
       display_name: Line segments, with edits and memberships

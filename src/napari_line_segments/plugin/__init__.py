@@ -1,17 +1,6 @@
-"""The napari plugin. Only its widget needs Qt."""
+"""The napari plugin. Imports run one way: qt, layers, search, the modules here, widgets."""
 
-from .layers.outputs import result_of
-from .layers.tracker import series_of, tracks_of
-from .search.job import detect_layer
-from .search.series_job import detect_series_layer
-from .series_files import load_layers, save_layer
+import lazy_loader
 
-__all__ = [
-    "detect_layer",
-    "detect_series_layer",
-    "load_layers",
-    "result_of",
-    "save_layer",
-    "series_of",
-    "tracks_of",
-]
+# The public names are in __init__.pyi. Each loads on first use, so a reader or sample opens fast.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pint
+from napari.types import LayerData
 from napari.utils.notifications import show_warning
-
-from .samples import LayerData
 
 _CLIPPED = 0.2  # per cent at each end; stars and hot pixels would leave all else black
 

@@ -1,37 +1,59 @@
 """What the Measure widget does, with no Qt."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.components import ViewerModel
-from napari.layers import Labels, Layer, Points, Vectors
-from pint import get_application_registry
+from napari.layers import Layer, Vectors
 
 from ..edit.remeasuring import remeasured
-from ..geometry.directions import stretches
 from ..io.export import write_labels, write_table
+from ..io.export_series import write_series_labels, write_series_rois
 from ..io.files import PathLike, checked_suffix
-from ..io.imports import read_points, read_segments, stated_unit
 from ..io.rois import write_rois
 from ..measure.intensity import intensity_profiles
-from ..measure.solar import Limb, solar_axes
-from ..measure.table import measure_segments
+from ..measure.solar import Limb
+from ..measure.table import column_units, measure_segments
 from ..result import Detection
-from .layers.building import build_layers, plain_region
-from .layers.document import document_of
+from ..series.measuring import measure_series
+from ..series.result import Series
+from ..series.tracking import Tracks
 from .layers.outputs import Result, result_of
-from .layers.reading import finest, read_region
+from .layers.pager import pager_of
+from .layers.reading import finest, intensities, read_region, stack_under
 from .layers.region import Region, data_to_world
+from .layers.tracker import tracker_of
 
-SUFFIXES = (".csv", ".ecsv", ".fits", ".zip", ".tif", ".tiff")
+_NO_IMAGE = "intensities need an image: choose one"
+
+
+class _Exported(ABC):
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame: ...
+
+    def export(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a table, ImageJ's ROIs (.zip) or a label image (.tif), as the suffix says."""
+        suffix = checked_suffix(path, ".csv", ".ecsv", ".fits", ".zip", ".tif", ".tiff")
+        if suffix == ".zip":
+            self._write_rois(path, overwrite)
+        elif suffix.startswith(".tif"):
+            self._write_labels(path, overwrite)
+        else:
+            write_table(self.table, path, overwrite=overwrite)
+
+    @abstractmethod
+    def _write_rois(self, path: PathLike, overwrite: bool) -> None: ...
+
+    @abstractmethod
+    def _write_labels(self, path: PathLike, overwrite: bool) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class Measurement(_Exported):
     """A layer of segments as it stood at one moment. Its figures are worked out on first use."""
 
     result: Result
@@ -57,10 +79,10 @@ class Measurement:
         """The image's plane or volume under the segments, with one value a pixel."""
         if self.image is None:
             return None
-        pixels = read_region(finest(self.image), self.result.region)
-        if isinstance(self.image, Labels):
-            return np.asarray(pixels != 0)
-        return pixels[..., :3].mean(axis=-1, dtype=np.float32) if self.image.rgb else pixels
+        pixels: np.ndarray = intensities(
+            self.image, read_region(finest(self.image), self.result.region)
+        )
+        return pixels
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -77,23 +99,18 @@ class Measurement:
     def profiles(self) -> pd.DataFrame:
         """As `intensity_profiles` gives them."""
         if self.pixels is None:
-            raise ValueError("intensities need an image: choose one")
-        profiles = intensity_profiles(self.result.detection, self.pixels, self.result.to_world)
-        profiles.attrs["units"] = {"distance": self.table.attrs["units"].get("length")}
-        return profiles
+            raise ValueError(_NO_IMAGE)
+        return _profiles(self.result.detection, self.pixels, self.result.to_world, self.result.unit)
 
-    def export(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write a table, ImageJ's ROIs (.zip) or a label image (.tif), as the suffix says."""
-        suffix = checked_suffix(path, *SUFFIXES)
-        detection, region = self.result.detection, self.result.region
-        if suffix == ".zip":
-            write_rois(detection, path, plane=list(region.fixed.values()), overwrite=overwrite)
-        elif not suffix.startswith(".tif"):
-            write_table(self.table, path, overwrite=overwrite)
-        elif self.image is None:
+    def _write_rois(self, path: PathLike, overwrite: bool) -> None:
+        plane = list(self.result.region.fixed.values())
+        write_rois(self.result.detection, path, plane=plane, overwrite=overwrite)
+
+    def _write_labels(self, path: PathLike, overwrite: bool) -> None:
+        if self.image is None:
             raise ValueError("a label image takes its size from an image: choose one")
-        else:
-            write_labels(detection, _shape(self.image, region), path, overwrite=overwrite)
+        shape = _shape(self.image, self.result.region)
+        write_labels(self.result.detection, shape, path, overwrite=overwrite)
 
     def limb_layer(self) -> Vectors:
         """The limb's arc across the image, or else near the segments."""
@@ -116,6 +133,44 @@ class Measurement:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class SeriesMeasurement(_Exported):
+    """The same figures for every frame, after `frame` and any `track`."""
+
+    result: Series | Tracks
+    stack: Any
+    limb: Limb | None
+    to_world: np.ndarray
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """As `measure_series` gives it."""
+        return measure_series(self.result, self.stack, limb=self.limb, to_world=self.to_world)
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        """As `intensity_profiles` gives them."""
+        if self.stack is None:
+            raise ValueError(_NO_IMAGE)
+        series = self.result.series if isinstance(self.result, Tracks) else self.result
+        images = series.stack_of(self.stack).frames(list(series.frames))
+        tables = {
+            frame: _profiles(found, np.asanyarray(image), self.to_world, series.unit)
+            for (frame, found), image in zip(series.frames.items(), images, strict=True)
+        }
+        table = series.stacked(tables)
+        if isinstance(self.result, Tracks):
+            tracks = self.result.detections.set_index(["frame", "id"])["track"]
+            table.insert(0, "track", table.join(tracks, on=["frame", "id"])["track"])
+        return table
+
+    def _write_rois(self, path: PathLike, overwrite: bool) -> None:
+        write_series_rois(self.result, path, overwrite=overwrite)
+
+    def _write_labels(self, path: PathLike, overwrite: bool) -> None:
+        write_series_labels(self.result, path, overwrite=overwrite)
+
+
 def measure_layer(
     lines: Layer, image: Layer | None = None, limb: Limb | None = None
 ) -> Measurement:
@@ -132,74 +187,24 @@ def measure_layer(
     return Measurement(result, image, limb, lines.metadata["detection"])
 
 
-def limb_of(layer: Layer | None, region: Region) -> Limb:
-    """The limb in the header of a layer that was opened from a FITS file."""
-    header: Any = None if layer is None else layer.metadata.get("fits_header")
-    if header is None:
-        raise ValueError('the image has no FITS header: set "Solar limb" to none, or another way')
-    if sorted(region.ndim - number for number in solar_axes(header)) != region.axes:
-        raise ValueError("the segments do not lie in the plane of the header's solar axes")
-    return Limb.from_header(header)
-
-
-def import_segments(viewer: ViewerModel, path: PathLike, image: Layer | None = None) -> Layer:
-    """Add the segments of a CSV file or of ImageJ's ROIs, on an image's pixels and shown plane."""
-    found = read_segments(path, plane=_plane(viewer, image))
-    region, to_pixels = _landing(viewer, path, image, len(found.spacing))
-    linear, offset = to_pixels[:-1, :-1], to_pixels[:-1, -1]
-    across = stretches(np.diff(found.segments, axis=1)[:, 0], region.spacing[:, None] * linear)[1]
-    placed = replace(
-        found,
-        segments=found.segments @ linear.T + offset,
-        widths=found.widths * across,
-        spacing=region.spacing,
-        pixel_size=float(region.spacing.min()),
-    )
-    lines = build_layers(placed, region)[0]
-    lines.name = f"{Path(path).stem} segments"
-    document_of(lines).source = image
-    return viewer.add_layer(lines)
-
-
-def import_points(viewer: ViewerModel, path: PathLike, image: Layer | None = None) -> Layer:
-    """As `import_segments`, for a point set to detect segments in."""
-    found = read_points(path, plane=_plane(viewer, image))
-    region, to_pixels = _landing(viewer, path, image, found.shape[1])
-    points = found @ to_pixels[:-1, :-1].T + to_pixels[:-1, -1]
-    size = (np.ptp(points, axis=0).max() / 100 if len(points) else 0) or 1
-    looks = {"name": Path(path).stem, "size": size, "border_width": 0}
-    return viewer.add_layer(Points(region.embed(points), **looks, **region.placement))
+def measure_all(
+    lines: Layer, image: Layer | None = None, limb: Limb | None = None
+) -> Measurement | SeriesMeasurement:
+    """As `measure_layer`, but of a series it takes every frame and not only the one on show."""
+    shown = measure_layer(lines, image, limb)
+    if (pager := pager_of(lines)) is None:
+        return shown
+    stack = stack_under(image, shown.result.region, pager.axis)
+    return SeriesMeasurement(tracker_of(lines).current(), stack, limb, shown.result.to_world)
 
 
 def _shape(image: Layer, region: Region) -> tuple[int, ...]:
     return tuple(finest(image).shape[axis] for axis in region.axes)
 
 
-def _plane(viewer: ViewerModel, image: Layer | None) -> list[int]:
-    return [] if image is None else list(Region.shown(viewer, image, False).fixed.values())
-
-
-def _landing(
-    viewer: ViewerModel, path: PathLike, image: Layer | None, dims: int
-) -> tuple[Region, np.ndarray]:
-    """Where a file's coordinates go, and the affine from them to that region's pixels."""
-    unit = stated_unit(path)
-    if image is None:
-        region = plain_region(np.ones(dims))
-        if unit:
-            region = replace(
-                region, unit=unit, placement=region.placement | {"units": [unit] * dims}
-            )
-        return region, np.eye(dims + 1)
-    if image.ndim < dims:
-        raise ValueError(f"{Path(path).name} is {dims}-D, but {image.name!r} is {image.ndim}-D")
-    region = Region.shown(viewer, image, dims == 3)
-    if not unit:
-        return region, np.eye(dims + 1)
-    one, own = get_application_registry()(unit), image.units[region.axes[-1]]
-    if region.unit in ("", "px") or not one.is_compatible_with(own):
-        raise ValueError(
-            f"{Path(path).name} is in {unit}, but {image.name!r} is not: "
-            "give that layer its scale and units, or choose no image"
-        )
-    return region, np.linalg.solve(region.to_world, np.diag([*[one.m_as(own)] * dims, 1]))
+def _profiles(
+    result: Detection, pixels: np.ndarray, to_world: np.ndarray, unit: str
+) -> pd.DataFrame:
+    profiles = intensity_profiles(result, pixels, to_world)
+    profiles.attrs["units"] = {"distance": column_units(result, to_world, unit)["length"]}
+    return profiles

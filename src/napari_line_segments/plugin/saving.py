@@ -1,43 +1,57 @@
 """napari's writer and reader for a result: the layers' own state travels in its metadata."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import napari
 import numpy as np
 import pandas as pd
-from napari.layers import Layer, Shapes
+from napari.components import ViewerModel
+from napari.layers import Layer, Shapes, Vectors
 
 from ..edit.members import amended
 from ..io.files import PathLike
-from ..io.saved import SUFFIX, load_result, save_result
+from ..io.saved import SERIES_VERSION, SUFFIX, load_result, read_archive, read_header, save_result
+from ..io.saved_series import load_series, save_series
 from ..result import Detection
+from ..series.result import Series
+from ..series.tracking import Tracks
+from .fits_reader import as_napari_scale
 from .layers.building import build_layers
 from .layers.document import Document, document_of, documents
 from .layers.outputs import name_layers
+from .layers.pager import Page, Pager, pager_of, series_layers
 from .layers.reconciling import NO_SEGMENT
 from .layers.region import Region
+from .layers.tracker import tracker_of
 
 
 def save_layer(lines: Layer, path: PathLike, *, overwrite: bool = False) -> Path:
-    """Save a layer of segments with its points, its transform and all that was done to it."""
+    """Save a layer of segments with its points, its transform and all that was done to it.
+
+    For a series, that is every frame and any tracks.
+    """
     document = document_of(lines)
-    # A feature may hold any object, and one that JSON has no type for is kept as text.
-    state = json.loads(json.dumps(layer_state(document), default=as_plain))
-    metadata = {**document.result.metadata, "layer": state}
-    return save_result(amended(document.result, metadata=metadata), path, overwrite=overwrite)
+    if (pager := pager_of(lines)) is None:
+        metadata = _with_state(document.result.metadata, _state(document))
+        return save_result(amended(document.result, metadata=metadata), path, overwrite=overwrite)
+    result = tracker_of(lines).current()
+    pager.put_aside()
+    looks = [(frame, list(page.aside.items())) for frame, page in pager.pages.items()]
+    state = _state(document) | {"time_axis": pager.axis, "lines": looks}
+    series = replace(pager.series(), metadata=_with_state(pager.metadata, state))
+    result = replace(result, series=series) if isinstance(result, Tracks) else series
+    return save_series(result, path, overwrite=overwrite)
 
 
-def load_layers(path: PathLike) -> list[Layer]:
-    """The points, if there are any, and the segments of a saved result."""
-    result = load_result(path)
-    if "layer" in result.metadata:
-        lines, points = _restored(result, result.metadata["layer"])
-    else:
-        lines, points, _ = build_layers(result)
-        name_layers(Path(path).stem, lines, points)
-    return [points, lines] if len(result.points) else [lines]
+def load_layers(path: PathLike, viewer: ViewerModel | None = None) -> list[Layer]:
+    """The layers of a saved result. A series follows the slider of `viewer`, or the current one."""
+    if read_archive(path, read_header)["version"] == SERIES_VERSION:
+        return _series_layers(load_series(path), Path(path).stem, viewer or napari.current_viewer())
+    return _single_layers(load_result(path), Path(path).stem)
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[Layer]] | None:
@@ -52,16 +66,23 @@ def write(path: str, layers: Sequence[tuple[Any, dict[str, Any], str]]) -> list[
     [found] = (layer for layer in layers if layer[2] != "points")
     living = (x.lines for x in documents() if x.lines.metadata is found[1]["metadata"])
     lines = next(living, None) or Layer.create(*found)
-    return [str(save_as_typed(lines, path))]
-
-
-def save_as_typed(lines: Layer, path: str, save: Callable[..., Path] = save_layer) -> Path:
-    """A save dialog has asked before replacing the name as it was typed, but no other."""
+    # The save dialog has asked before replacing the name as it was typed, but no other.
     is_complete = path.lower().endswith(SUFFIX)
-    return save(lines, path if is_complete else path + SUFFIX, overwrite=is_complete)
+    return [str(save_layer(lines, path if is_complete else path + SUFFIX, overwrite=is_complete))]
 
 
-def layer_state(document: Document) -> dict[str, Any]:
+def _with_state(metadata: Mapping[str, Any], state: dict[str, Any]) -> dict[str, Any]:
+    """A feature may hold any object, and one that JSON has no type for is kept as text."""
+    return {**metadata, "layer": json.loads(json.dumps(state, default=_as_plain))}
+
+
+def _as_plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return None if value is pd.NA else str(value)
+
+
+def _state(document: Document) -> dict[str, Any]:
     lines, points, listing = document.lines, document.points, document.listing
     region, result = document.region.on(lines), document.result
     listing.set_aside(lines, np.arange(len(listing.ids)))
@@ -96,27 +117,55 @@ def layer_state(document: Document) -> dict[str, Any]:
     return state
 
 
-def _restored(result: Detection, state: dict[str, Any]) -> tuple[Layer, Layer]:
-    to_world, rows = np.array(state["to_world"]), state.get("source_rows")
-    region = Region(
-        state["axes"], dict(state["fixed"]), state["placement"], to_world, state["unit"]
-    )
-    # A script may have edited the result since; `ids` tells whose looks were saved.
-    looks = {k: look for k, look in zip(state["ids"], state["lines"], strict=True) if look}
-    colours = dict(zip(state["ids"], np.array(state["colours"]), strict=True))
-    indices = None if rows is None else np.array(rows, int)
-    lines, points, _ = build_layers(result, region, indices, colours=colours, looks=looks)
-    name_layers(state["name"], lines, points)
+def _single_layers(result: Detection, stem: str) -> list[Layer]:
+    if (state := result.metadata.get("layer")) is None:
+        lines, points, _ = build_layers(result)
+        name_layers(stem, lines, points)
+    else:
+        # A script may have edited the result since; `ids` tells whose looks were saved.
+        looks = {k: look for k, look in zip(state["ids"], state["lines"], strict=True) if look}
+        colours = dict(zip(state["ids"], np.array(state["colours"]), strict=True))
+        rows = None if state.get("source_rows") is None else np.array(state["source_rows"], int)
+        lines, points, _ = build_layers(result, _region(state), rows, colours=colours, looks=looks)
+        _restore(lines, points, state)
+    return [points, lines] if len(result.points) else [lines]
+
+
+def _series_layers(result: Series | Tracks, stem: str, viewer: ViewerModel | None) -> list[Layer]:
+    series = result.series if isinstance(result, Tracks) else result
+    state = series.metadata.get("layer") or _plain_state(series, stem)
+    lines, points, pager = series_layers(_region(state), state["time_axis"], series.shape)
+    pager.times, pager.metadata, looks = series.times, series.metadata, dict(state["lines"])
+    known = {"layer": {"source": state.get("source")}}  # by which `source_of` finds the image
+    for frame, found in series.frames.items():
+        found = replace(found, metadata={**found.metadata, **known})
+        pager.pages[frame] = Page(found, aside=dict(looks.get(frame, ())))
+    pager.show(pager.frame)
+    _restore(lines, points, state)
+    paths = tracker_of(lines).resume(result, viewer) if isinstance(result, Tracks) else None
+    if viewer is not None:
+        pager.follow(viewer.dims)
+    return [x for x in (_extent(pager), points, paths, lines) if x is not None]
+
+
+def _region(state: dict[str, Any]) -> Region:
+    fixed, to_world = dict(state["fixed"]), np.array(state["to_world"])
+    return Region(state["axes"], fixed, state["placement"], to_world, state["unit"])
+
+
+def _restore(lines: Layer, points: Layer, state: dict[str, Any]) -> None:
+    """Give the layers their names, and the shapes that are no segments."""
+    name_layers(state["name"].removesuffix(" segments"), lines, points)
     lines.name = state["name"]
     if "points" in state:
-        points.name, points.size = state["points"]["name"], state["points"]["size"]
+        points.name = state["points"]["name"]
+        points.size = points.current_size = state["points"]["size"]
     if isinstance(lines, Shapes):
         for shape in state["other_shapes"]:
-            add_shape(lines, **shape)
-    return lines, points
+            _add_shape(lines, **shape)
 
 
-def add_shape(lines: Shapes, data: Any, features: dict[str, Any], **looks: Any) -> None:
+def _add_shape(lines: Shapes, data: Any, features: dict[str, Any], **looks: Any) -> None:
     row = pd.DataFrame([{"id": NO_SEGMENT, **features}])
     table = pd.concat([lines.features, row], ignore_index=True)
     with document_of(lines).paused():
@@ -124,7 +173,29 @@ def add_shape(lines: Shapes, data: Any, features: dict[str, Any], **looks: Any) 
     lines.features = table
 
 
-def as_plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return None if value is pd.NA else str(value)
+def _plain_state(series: Series, stem: str) -> dict[str, Any]:
+    """The place of a series that came from no layer."""
+    axis, unit = series.time_axis, as_napari_scale(1.0, series.unit or "pixel")[1]
+    units = [unit] * len(series.spacing)
+    units.insert(axis, "pixel")
+    return {
+        "name": f"{stem} segments",
+        "axes": [k for k in range(len(series.shape)) if k != axis],
+        "fixed": [(axis, min(series.frames))],
+        "time_axis": axis,
+        "placement": {"scale": np.insert(series.spacing, axis, 1), "units": units},
+        "to_world": np.diag([*series.spacing, 1.0]),
+        "unit": series.unit or "px",
+        "lines": [],
+        "other_shapes": [],
+    }
+
+
+def _extent(pager: Pager) -> Layer:
+    """Two unseen corners, which give the slider its range when the image is not open."""
+    region = pager.document.region
+    corners = region.embed(np.outer([0, 1], np.subtract(pager.shape[1:], 1)))
+    corners[:, pager.axis] = 0, pager.shape[0] - 1
+    data = np.stack([corners, np.zeros_like(corners)], axis=1)
+    name = pager.document.lines.name.removesuffix(" segments") + " extent"
+    return Vectors(data, name=name, visible=False, **region.placement)

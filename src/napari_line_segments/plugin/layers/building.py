@@ -4,18 +4,15 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Layer, Points, Shapes, Vectors
-from scipy import sparse
 
-from ...colours import segment_colours
 from ...result import Detection
 from .document import Document
 from .listing import Listing, as_vectors
-from .painting import Palette, certainty_colours, point_looks
+from .painting import Palette, drawn_rows, point_fields, quicken
 from .region import Region
 
-# Past these, napari takes seconds to add a layer or to draw a frame.
+# Past this, napari takes seconds to add a layer.
 MAX_SHAPES = 10_000
-MAX_POINTS = 200_000
 TYPICALITY = (
     "The points show typicality, which is not a posterior: "
     "a point's values for its segments need not add up to 1."
@@ -46,17 +43,14 @@ def build_layers(
     count, notes = len(result.points), []
     if result.membership_kind == "typicality":
         notes.append(TYPICALITY)
-    drawn = np.arange(count)
-    if count > MAX_POINTS:
-        drawn = np.sort(np.random.default_rng(0).choice(count, MAX_POINTS, replace=False))
-        notes.append(f"{MAX_POINTS:,} of {count:,} points are drawn; the fit used them all.")
+    if len(drawn := drawn_rows(result)) < count:
+        notes.append(f"{len(drawn):,} of {count:,} points are drawn; the fit used them all.")
     if len(result.segments) > MAX_SHAPES:
         notes.append(
             f"Over {MAX_SHAPES:,} segments are drawn as vectors, which cannot be selected."
         )
 
-    colours = colours or dict(zip(result.ids.tolist(), segment_colours(result, drawn), strict=True))
-    listing = Listing(result, Palette(colours), looks)
+    listing = Listing(result, Palette(colours) if colours else Palette.unlike(result), looks)
     if indices is None:
         # napari sizes points by the last axis's scale alone. The overlap closes seams.
         size = 1.1 * region.spacing[-2:].max() / abs(region.placement["scale"][-1])
@@ -64,20 +58,10 @@ def build_layers(
     else:  # Every point keeps its row, so that it joins back to the source.
         shown = np.isin(np.arange(count), drawn)
         points = _points(result, region, listing.palette, np.arange(count), indices, shown=shown)
-    # At every redraw napari spells out each point's symbol, which is slow unless it is a string.
-    points.symbol.fill(str(points.current_symbol))
+    quicken(points)
     lines = _lines(result, region, listing)
     Document(lines, points, listing)
     return lines, points, notes
-
-
-def face_colours(layer: Points, certainty: bool) -> np.ndarray:
-    """RGBA for a layer of our points: by certainty, or else blended from their segments."""
-    if certainty:
-        return certainty_colours(layer.features["certainty"].to_numpy())
-    indices, colours = layer.metadata["posterior_colours"]
-    rows = np.searchsorted(indices, layer.features["index"].to_numpy())
-    return np.asarray(colours.take(rows, axis=0, mode="clip"))
 
 
 def _points(
@@ -88,24 +72,17 @@ def _points(
     source_rows: np.ndarray | None,
     **style: Any,
 ) -> Points:
-    indices = rows if source_rows is None else source_rows
-    memberships = sparse.csr_array(result.memberships)[rows]
-    blend, features = point_looks(result, memberships, result.labels[rows], palette)
+    blend, features, metadata = point_fields(result, palette, rows, source_rows)
     return Points(
         region.embed(result.points[rows]),
         ndim=region.ndim,
-        features={"index": indices, **features},
+        features=features,
         face_color=blend if len(rows) else "grey",
         border_width=0,
         antialiasing=0,
         canvas_size_limits=(1, 10_000),
         blending="translucent_no_depth",
-        metadata={
-            "detection": result,
-            "posterior_colours": (indices, blend),
-            "rows": rows,
-            "source_rows": source_rows,
-        },
+        metadata=metadata,
         **style,
         **region.placement,
     )

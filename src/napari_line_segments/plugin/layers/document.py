@@ -13,7 +13,7 @@ from napari.utils.events import EventEmitter
 from ...edit.members import amended
 from ...result import Detection
 from .listing import Listing
-from .painting import Palette, repaint
+from .painting import Palette, refill, repaint
 from .reconciling import NO_SEGMENT, reconciled
 from .region import Region
 
@@ -68,6 +68,10 @@ class Document:
         ids = self.listing.ids[rows[rows < len(self.listing.ids)]]  # one may be half drawn
         return np.asarray(ids[ids != NO_SEGMENT])
 
+    def place(self, position: Any) -> np.ndarray:
+        """A position on the canvas in the result's array coordinates."""
+        return np.asarray(np.asarray(self.lines.world_to_data(position))[self.region.axes])
+
     def select(self, ids: np.ndarray) -> None:
         if isinstance(self.lines, Shapes):
             self.lines.selected_data = np.flatnonzero(np.isin(self.listing.ids, ids)).tolist()
@@ -76,6 +80,22 @@ class Document:
         """Show `edit(result, *args, **keywords)`, as one step that can be undone."""
         self._settle()
         self._show(self._recorded(edit(self.result, *args, **keywords)))
+
+    def load(self, result: Detection, region: Region, listing: Listing) -> None:
+        """Put another result in the same layers, which costs napari far less than new ones.
+
+        Shapes that are no segments stay. The history and the `changed` event are the caller's.
+        """
+        lines, is_other = self.lines, self.listing.ids == NO_SEGMENT
+        lines.metadata.update(region=region, detection=result)
+        self.result, self.listing, listing.ids = result, listing, self.listing.ids[is_other]
+        with self.paused():
+            if (points := self.points) is not None:
+                with _at_once(points):
+                    refill(points, result, region, listing.palette)
+            with _at_once(lines):
+                lines.remove(np.flatnonzero(~is_other).tolist())
+                listing.redraw(lines, region, result, result)
 
     def undo(self) -> bool:
         """Take back the last step, and tell whether there was one."""
@@ -177,6 +197,14 @@ def document_of(lines: Layer) -> Document:
 def documents() -> list[Document]:
     """Those whose layers are alive, oldest first."""
     return list(_documents.values())
+
+
+@contextmanager
+def _at_once(layer: Layer) -> Iterator[None]:
+    """Or napari would redraw the layer, and measure every other, at each change to it."""
+    with layer.events.data.blocker(), layer.events.set_data.blocker():
+        yield
+    layer.events.set_data()
 
 
 def _weakly(layer: Layer | None) -> Callable[[], Layer | None]:

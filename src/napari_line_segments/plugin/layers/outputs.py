@@ -1,6 +1,8 @@
 """Which layers are ours, and whether the user has made them their own."""
 
+from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -8,25 +10,15 @@ import numpy as np
 from dask.base import tokenize
 from napari.components import ViewerModel
 from napari.layers import Layer, Points, Shapes
-from napari.utils.notifications import show_info
 
 from ...edit import keep_edits
 from ...edit.refitting import by_hand
 from ...result import Detection
-from .building import face_colours
 from .document import Document, document_of, documents, is_result
+from .painting import face_colours
 from .region import Region, data_to_world
 
-__all__ = [
-    "Result",
-    "is_output",
-    "is_result",
-    "name_layers",
-    "publish",
-    "result_of",
-    "show_certainty",
-    "source_of",
-]
+_MOST_REFILLED = 1000  # segments; more are better drawn in a worker, as a new layer
 
 
 class _Record(NamedTuple):
@@ -76,45 +68,87 @@ def name_layers(stem: str, lines: Layer, points: Points) -> None:
         points.name += " (typicality, not posterior)"
 
 
-def publish(
-    viewer: ViewerModel, source: Layer, region: Region, lines: Layer, points: Points
-) -> None:
+def publish(viewer: ViewerModel, source: Layer, new: Document, refills: bool = False) -> list[str]:
     """Add a run's layers, each in place of its forerunner unless that has been edited.
 
-    What was done by hand to the last run's segments is done to these too.
+    What was done by hand to the last run's segments is done to these too, and the notes say so.
+    With `refills`, the forerunners may take the new result instead, which is much quicker.
     """
+    region, new.source = new.region, source
     plane = f" plane {','.join(map(str, region.fixed.values()))}" if region.fixed else ""
-    name_layers(f"{source.name}{plane}", lines, points)
-    document_of(lines).source = source
-    new = {"points": points, "segments": lines}
-    origins = {role: (source.unique_id, region.fixed, role) for role in new}
-    old = {role: x for role in new for x in viewer.layers if _is_untouched(x, origins[role])}
+    name_layers(f"{source.name}{plane}", new.lines, new.points)
+    layers = {"points": new.points, "segments": new.lines}
+    origins = {role: (source.unique_id, region.fixed, role) for role in layers}
+    old = {role: x for role in layers for x in viewer.layers if _is_untouched(x, origins[role])}
     runs = [x for x, record in _records.items() if record.origin == origins["segments"]]
-    runs = [x for x in runs if x in viewer.layers and is_result(x)]
-    if runs:
-        _succeed(document_of(runs[-1]), document_of(lines), list(old.values()))
-    # napari collects garbage, slowly, after each removal or else once after a batch.
-    with viewer.layers.batched_update() if old else nullcontext():
-        for role, layer in new.items():
-            _records[layer] = _Record(origins[role], "")
-            _place(viewer, layer, old.get(role))
-    viewer.layers.selection.active = lines
+    runs = [document_of(x) for x in runs if x in viewer.layers and is_result(x)]
+    last = runs[-1] if runs else None
+    edited = None if last is None else _inherited(last, new.result, list(old.values()))
+    if refills and last and list(old.values()) == [last.points, last.lines] and _fits(last, new):
+        _refill(last, new)
+        new, layers = last, old
+    else:
+        # napari collects garbage, slowly, after each removal or else once after a batch.
+        with viewer.layers.batched_update() if old else nullcontext():
+            for role, layer in layers.items():
+                _place(viewer, layer, old.get(role))
+    if edited is not None:
+        new.apply(partial(keep_edits, edited))
+    for role, layer in layers.items():
+        _records[layer] = _Record(origins[role], _fingerprint(layer))
+    viewer.layers.selection.active = new.lines
+    if edited is None:
+        return []
+    return [
+        f"Hand edits kept from the last run: {hand_edits(edited)}. Undo gives the plain result."
+    ]
 
 
-def _succeed(last: Document, new: Document, replaced: list[Layer]) -> None:
-    """Carry hand edits over. The layers that they were made in stay, hidden."""
-    count = by_hand(last.result).sum() + len(last.result.deleted)
-    if count and not _is_same_scene(last.result, new.result):
-        return
-    if count:
-        new.apply(lambda fresh: keep_edits(last.result, fresh))
-        show_info(f"Hand edits kept from the last run: {count}. Undo gives the plain detection.")
-    for layer in (last.lines, last.points):
-        if (count or last.result.filters) and layer is not None and layer not in replaced:
+def _inherited(last: Document, fresh: Detection, replaced: list[Layer]) -> Detection | None:
+    """The last result, if it has hand edits to carry over. Their layers stay, hidden."""
+    count = hand_edits(last.result)
+    if count and not is_same_scene(last.result, fresh):
+        return None
+    if count or last.result.filters:
+        hide(x for x in (last.lines, last.points) if x not in replaced)
+    return last.result if count else None
+
+
+def _refill(old: Document, new: Document) -> None:
+    old.lines.selected_data = set()
+    old.load(new.result, new.region, new.listing)
+    old.past.clear()
+    old.future.clear()
+    old.changed()
+
+
+def hide(layers: Iterable[Layer | None]) -> None:
+    """Put the layers of an earlier run out of sight."""
+    for layer in layers:
+        if layer is not None:
             layer.visible = False
 
 
-def _is_same_scene(a: Detection, b: Detection) -> bool:
+def hand_edits(result: Detection) -> int:
+    """How many segments were drawn, changed, labelled or deleted by hand."""
+    return int(by_hand(result).sum()) + len(result.deleted)
+
+
+def _fits(old: Document, new: Document) -> bool:
+    """Whether layers like the old ones are what the new result would get, and it is small."""
+    kinds = [
+        (type(x.lines), x.lines.name, x.points and x.points.name, x.region.axes, x.lines.units)
+        for x in (old, new)
+    ]
+    return (
+        kinds[0] == kinds[1]
+        and isinstance(old.lines, Shapes)
+        and np.array_equal(data_to_world(old.lines, None), data_to_world(new.lines, None))
+        and max(len(old.result.ids), len(new.result.ids)) <= _MOST_REFILLED
+    )
+
+
+def is_same_scene(a: Detection, b: Detection) -> bool:
     """Another threshold keeps most of the smaller foreground; another picture does not."""
     weights = np.pi ** np.arange(len(a.spacing))
     small, large = sorted(((result.points * weights).sum(axis=1) for result in (a, b)), key=len)
@@ -132,7 +166,7 @@ def show_certainty(viewer: ViewerModel, certainty: bool) -> None:
             was_untouched = layer in _records and _is_untouched(layer, _records[layer].origin)
             layer.face_color = face_colours(layer, certainty)
             if was_untouched:
-                _seal(layer)
+                _records[layer] = _records[layer]._replace(fingerprint=_fingerprint(layer))
 
 
 def _place(viewer: ViewerModel, layer: Layer, old: Layer | None) -> None:
@@ -142,11 +176,6 @@ def _place(viewer: ViewerModel, layer: Layer, old: Layer | None) -> None:
         index = viewer.layers.index(old)
         del viewer.layers[index]
     viewer.layers.insert(index, layer)
-    _seal(layer)  # only now, since napari may have numbered its name
-
-
-def _seal(layer: Layer) -> None:
-    _records[layer] = _records[layer]._replace(fingerprint=_fingerprint(layer))
 
 
 def _is_untouched(layer: Layer, origin: tuple[Any, ...]) -> bool:

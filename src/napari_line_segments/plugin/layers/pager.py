@@ -1,8 +1,7 @@
 """Two layers that hold one frame of a series at a time, so that its length costs nothing."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,17 +10,15 @@ import numpy as np
 from napari.components import Dims
 from napari.layers import Layer, Points
 from napari.utils.events import EventEmitter
-from scipy import sparse
 
-from ...colours import PALETTE, segment_colours
+from ...colours import PALETTE
 from ...edit import filter_segments, from_segments, keep_edits
 from ...result import Detection
 from ...series.result import Series
-from .building import MAX_POINTS, build_layers, face_colours
+from .building import build_layers
 from .document import UNDO_DEPTH, document_of
 from .listing import Listing
-from .painting import Palette, line_colours, point_looks
-from .reconciling import NO_SEGMENT
+from .painting import Palette, line_colours
 from .region import Region, data_to_world
 
 _pagers: WeakKeyDictionary[Layer, "Pager"] = WeakKeyDictionary()
@@ -58,7 +55,7 @@ class Pager:
         self._blank = self.document.result
         self._page = Page(self._blank, past=self.document.past, future=self.document.future)
         self._dims: Dims | None = None
-        self._is_turning = self._by_certainty = False
+        self._is_turning = False
         self.document.changed.connect(self._on_changed)
         _pagers[lines] = self
 
@@ -148,40 +145,15 @@ class Pager:
     def _turn(self, frame: int) -> None:
         document, lines = self.document, self.document.lines
         self.put_aside()
-        is_other = document.listing.ids == NO_SEGMENT  # such shapes keep to their own frames
         result, tracks = self.result(frame), self._tracks(frame)
         self.frame, self._page = frame, self.pages.get(frame) or Page(result)
-        page, drawn = self._page, _drawn(len(result.points))
-        _colour(page, tracks, drawn)
+        _colour(page := self._page, tracks)
         region = replace(document.region, fixed=document.region.fixed | {self.axis: frame})
-        lines.metadata.update(region=region, detection=result)
-        document.result, document.past, document.future = result, page.past, page.future
-        document.listing = listing = Listing(result, Palette(page.colours), page.aside)
-        listing.ids = np.full(is_other.sum(), NO_SEGMENT)
-        if (points := document.points) is not None:
-            with _at_once(points):
-                self._fill(points, drawn)
-        with _at_once(lines):
-            lines.remove(np.flatnonzero(~is_other).tolist())
-            listing.redraw(lines, region, result, result)
+        document.load(result, region, listing := Listing(result, Palette(page.colours), page.aside))
+        document.past, document.future = page.past, page.future
         if self.tracks_in is not None:
             lines.features["track"] = np.array([tracks.get(k, -1) for k in listing.ids], int)
             lines.events.features()
-
-    def _fill(self, points: Points, rows: np.ndarray) -> None:
-        result, region = self.document.result, self.document.region
-        if len(points.data) and {"index", "certainty"} <= set(points.features):
-            self._by_certainty = np.allclose(points.face_color, face_colours(points, True), 0, 1e-3)
-        memberships = sparse.csr_array(result.memberships)[rows]
-        palette = self.document.listing.palette
-        blend, features = point_looks(result, memberships, result.labels[rows], palette)
-        points.metadata.update(detection=result, posterior_colours=(rows, blend), rows=rows)
-        points.selected_data = set()
-        points.data = region.embed(result.points[rows])
-        points.symbol.fill(str(points.current_symbol))  # as `build_layers` does, for speed
-        points.features = {"index": rows, **features}
-        if len(rows) and points.face_color_mode == "direct":
-            points.face_color = face_colours(points, self._by_certainty)
 
     def _tracks(self, frame: int) -> dict[int, int]:
         return {} if self.tracks_in is None else self.tracks_in(frame)
@@ -222,25 +194,10 @@ def pager_of(lines: Layer) -> Pager | None:
     return _pagers.get(lines)
 
 
-@contextmanager
-def _at_once(layer: Layer) -> Iterator[None]:
-    """Or napari would redraw the layer, and measure every other, at each change to it."""
-    with layer.events.data.blocker(), layer.events.set_data.blocker():
-        yield
-    layer.events.set_data()
-
-
-def _drawn(count: int) -> np.ndarray:
-    if count <= MAX_POINTS:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, MAX_POINTS, replace=False))
-
-
-def _colour(page: Page, tracks: dict[int, int], drawn: np.ndarray) -> None:
+def _colour(page: Page, tracks: dict[int, int]) -> None:
     """Segments take their track's colour, but for lines that the user has recoloured."""
     if not (page.colours or tracks):
-        colours = segment_colours(page.result, drawn)
-        page.colours = dict(zip(page.result.ids.tolist(), colours, strict=True))
+        page.colours = Palette.unlike(page.result).colours
     for id_, track in tracks.items():
         old, new = page.colours.get(id_), PALETTE[track % len(PALETTE)]
         page.colours[id_] = new

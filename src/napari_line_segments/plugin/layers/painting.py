@@ -1,15 +1,20 @@
 """The colours of a result's segments and points, kept in step with its edits."""
 
-from typing import Any
+from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.layers import Points
 from napari.utils.colormaps import ensure_colormap
 from scipy import sparse
 
-from ...colours import colour_unlike, point_colours
+from ...colours import colour_unlike, point_colours, segment_colours
 from ...edit.members import Members, differing, meeting
 from ...result import Detection
+from .region import Region
+
+MAX_POINTS = 200_000  # past this, napari takes seconds to draw a frame
+_by_certainty: WeakKeyDictionary[Points, bool] = WeakKeyDictionary()  # as when it last had points
 
 
 class Palette:
@@ -17,6 +22,12 @@ class Palette:
 
     def __init__(self, colours: dict[int, np.ndarray]) -> None:
         self.colours = colours
+
+    @classmethod
+    def unlike(cls, result: Detection) -> Self:
+        """One in which segments that touch differ."""
+        colours = segment_colours(result, drawn_rows(result))
+        return cls(dict(zip(result.ids.tolist(), colours, strict=True)))
 
     def of(self, result: Detection, places: np.ndarray) -> np.ndarray:
         """(k, 3) colours. A new segment gets one unlike its neighbours'."""
@@ -30,7 +41,54 @@ class Palette:
         return np.reshape([self.colours[id_] for id_ in ids], (-1, 3))
 
 
-def point_looks(
+def drawn_rows(result: Detection) -> np.ndarray:
+    """Which points are drawn: all, or a random `MAX_POINTS`."""
+    if (count := len(result.points)) <= MAX_POINTS:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, MAX_POINTS, replace=False))
+
+
+def point_fields(
+    result: Detection, palette: Palette, rows: np.ndarray, source_rows: np.ndarray | None = None
+) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, Any]]:
+    """The RGBA, features and metadata of a layer that holds some rows of a result's points."""
+    indices = rows if source_rows is None else source_rows
+    memberships = sparse.csr_array(result.memberships)[rows]
+    blend, features = _point_looks(result, memberships, result.labels[rows], palette)
+    metadata = {"posterior_colours": (indices, blend), "rows": rows, "source_rows": source_rows}
+    return blend, {"index": indices, **features}, {"detection": result, **metadata}
+
+
+def refill(layer: Points, result: Detection, region: Region, palette: Palette) -> None:
+    """Put another result's pixels in a layer, which stays coloured by certainty if it is."""
+    if len(layer.data) and {"index", "certainty"} <= set(layer.features):
+        _by_certainty[layer] = np.allclose(layer.face_color, face_colours(layer, True), 0, 1e-3)
+    rows = drawn_rows(result)
+    _, features, metadata = point_fields(result, palette, rows)
+    layer.metadata.update(metadata)
+    layer.selected_data = set()
+    layer.data = region.embed(result.points[rows])
+    quicken(layer)
+    layer.features = features
+    if len(rows) and layer.face_color_mode == "direct":
+        layer.face_color = face_colours(layer, _by_certainty.get(layer, False))
+
+
+def quicken(layer: Points) -> None:
+    """At every redraw napari spells out each point's symbol, which is slow unless it is text."""
+    layer.symbol.fill(str(layer.current_symbol))
+
+
+def face_colours(layer: Points, certainty: bool) -> np.ndarray:
+    """RGBA for a layer of our points: by certainty, or else blended from their segments."""
+    if certainty:
+        return certainty_colours(layer.features["certainty"].to_numpy())
+    indices, colours = layer.metadata["posterior_colours"]
+    rows = np.searchsorted(indices, layer.features["index"].to_numpy())
+    return np.asarray(colours.take(rows, axis=0, mode="clip"))
+
+
+def _point_looks(
     result: Detection, memberships: Any, labels: np.ndarray, palette: Palette
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """RGBA and features of some points, to which hidden segments are as clutter."""
@@ -51,7 +109,7 @@ def repaint(layer: Points, old: Detection, new: Detection, palette: Palette) -> 
     slots = slots[drawn[slots] == rows]
     if not len(slots) or "index" not in layer.features:
         return
-    blend, features = point_looks(new, *Members.of(new).at(drawn[slots]), palette)
+    blend, features = _point_looks(new, *Members.of(new).at(drawn[slots]), palette)
     listed, places, which = layer.features["index"].to_numpy(), slots, np.arange(len(slots))
     if not np.array_equal(listed, indices):  # the user has added or removed points
         places = np.flatnonzero(np.isin(listed, indices[slots]))

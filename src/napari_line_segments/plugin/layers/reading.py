@@ -1,4 +1,4 @@
-"""Layer data becomes masks. All of it may be slow, and is meant for a worker."""
+"""Layer data becomes pixels and masks. All of it may be slow, and is meant for a worker."""
 
 from itertools import product
 from math import prod
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Layer, Shapes
+from napari.layers import Labels, Layer, Shapes
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
@@ -28,6 +28,29 @@ def read_region(data: Any, region: Region) -> np.ndarray:
     key = tuple(region.fixed.get(axis, slice(None)) for axis in range(region.ndim))
     pixels: np.ndarray = np.asanyarray(data[key])
     return pixels
+
+
+def intensities(layer: Layer, pixels: Any) -> Any:
+    """Some of an Image or Labels layer's pixels, with one value each. Lazy ones stay so."""
+    if isinstance(layer, Labels):
+        return pixels != 0
+    return pixels[..., :3].mean(axis=-1, dtype=np.float32) if layer.rgb else pixels
+
+
+def stack_under(layer: Layer | None, region: Region, axis: int) -> Any:
+    """The `intensities` of a region as it moves along an axis, none of them read yet."""
+    if layer is None:
+        return None
+    data = finest(layer)
+    if len(region.fixed) == 1 and not (isinstance(layer, Labels) or layer.rgb):
+        return data
+    import dask.array as da  # slow to import
+
+    if not isinstance(data, da.Array):
+        chunks = tuple(1 if k in region.fixed else -1 for k in range(data.ndim))
+        data = da.from_array(data, chunks, name=False)
+    key = region.fixed | {axis: slice(None)}
+    return intensities(layer, data[tuple(key.get(k, slice(None)) for k in range(region.ndim))])
 
 
 def read_cover(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

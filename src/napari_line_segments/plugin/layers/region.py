@@ -75,6 +75,14 @@ def shows_volume(viewer: ViewerModel, layer: Layer) -> bool:
     return viewer.dims.ndisplay == 3 or isinstance(layer, Points)
 
 
+def put_on_slider(viewer: ViewerModel, layer: Layer, axis: int) -> None:
+    """Turn the view, if it shows the layer's time axis, so that it shows a frame."""
+    dims, axis = viewer.dims, axis + viewer.dims.ndim - layer.ndim
+    if axis in dims.displayed:
+        dims.order = (axis, *sorted(k for k in dims.order if k != axis))
+        viewer.reset_view()
+
+
 def data_to_world(layer: Layer, units: tuple[Any, ...] | None) -> np.ndarray:
     """A layer's whole transform as an affine matrix, in `units` wherever its own convert."""
     physical = CompositeAffine(layer.scale, layer.translate, rotate=layer.rotate, shear=layer.shear)

@@ -1,4 +1,4 @@
-"""The tracks of a series in a viewer, kept in step with its edits, with no Qt."""
+"""The tracks of a series in a viewer, kept in step with its edits."""
 
 from collections import deque
 from collections.abc import Callable
@@ -9,12 +9,15 @@ from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from napari import layers
+from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap
+from napari.utils.events import EventEmitter
 
 from ...colours import PALETTE
 from ...edit.members import amended
 from ...measure.solar import Limb
+from ...progress import Progress, Steps
 from ...result import AXES, PER_SEGMENT, Detection
 from ...series.result import Series
 from ...series.tracking import Tracks, track
@@ -35,6 +38,9 @@ class Tracker:
         self.past: deque[tuple[Tracks, Tracks]] = deque(maxlen=UNDO_DEPTH)  # before and after
         self._layer: Callable[[], Layer | None] = lambda: None
         self._is_empty = False
+        self.is_corrected = False  # whether a link or a label is the user's
+        self.updated, self.failed = EventEmitter(self, "updated"), EventEmitter(self, "failed")
+        self._runner: Any = None
 
     @property
     def layer(self) -> Layer | None:
@@ -46,6 +52,34 @@ class Tracker:
         """The tracks of the selected segments."""
         tracks = self._tracks_in(self.pager.frame)
         return sorted(tracks[k] for k in self.pager.document.selected.tolist() if k in tracks)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the tracks on show are yet to catch up with a change."""
+        return bool(self._runner and self._runner.is_busy)
+
+    def keep_up(self) -> None:
+        """From now on, bring any tracks up to date in a worker after each edit. It needs Qt."""
+        from ..qt.runner import Runner
+
+        if self._runner is None:
+            self._runner = Runner(lambda message: self.failed(message=message))
+            self.pager.edited.connect(self.schedule)
+        self.schedule()
+
+    def schedule(self) -> None:
+        """Call `update` once changes pause, if there are tracks to keep up."""
+        if self._runner and (self.tracks is not None or self.is_busy):
+            self._runner.soon(self.update)
+
+    def update(self) -> None:
+        """Link and measure in the worker of `keep_up`, and then draw."""
+        if self.pager.document.lines is not None:
+            self._runner.start(_measured(self.linking()), self._on_measured)
+
+    def current(self) -> Series | Tracks:
+        """The series as it now stands, or its tracks if it has been tracked."""
+        return self.pager.series() if self.tracks is None else self.linking()()
 
     def linking(self) -> Callable[[], Tracks]:
         """A function, for any thread, that links the series as it now stands."""
@@ -60,12 +94,21 @@ class Tracker:
         self.tracks, self.pager.tracks_in = tracks, self._tracks_in
         self.pager.show(self.pager.frame)
 
+    def resume(self, tracks: Tracks, viewer: ViewerModel | None) -> Layer | None:
+        """Go on from tracks that were made before, and give their layer for the viewer to add."""
+        self.limb = tracks.limb
+        self.adopt(tracks)
+        if hasattr(viewer, "window"):
+            self.keep_up()
+        return self.draw()
+
     def apply(self, edit: Callable[..., Tracks], *args: Any, **keywords: Any) -> None:
         """Show `edit(tracks, *args, **keywords)`, as one step that can be undone."""
         before = self.linking()()
         after = edit(before, *args, **keywords)
         self._change(before, after)
         self.past.append((before, after))
+        self.is_corrected = True
 
     def undo(self) -> None:
         """Take back the last step."""
@@ -123,6 +166,13 @@ class Tracker:
             self._layer = ref(layer)
         return layer
 
+    def _on_measured(self, tracks: Tracks) -> None:
+        if self.pager.document.is_paused:  # a line is being drawn
+            self._runner.soon(self.update)
+        elif self.pager.document.lines is not None:
+            self.adopt(tracks)
+            self.updated(paths=self.draw())
+
     def _tracks_in(self, frame: int) -> dict[int, int]:
         if self.tracks is None:
             return {}
@@ -137,6 +187,7 @@ class Tracker:
         for frame, result in frames.items():
             self.pager.apply(frame, partial(_succeeding, result))
         self.adopt(replace(new, next_track=max(new.next_track, (self.tracks or old).next_track)))
+        self.schedule()
 
 
 def tracker_of(lines: Layer) -> Tracker:
@@ -156,6 +207,13 @@ def series_of(lines: Layer) -> Series:
 def tracks_of(lines: Layer) -> Tracks:
     """The tracks of a layer of segments, as edited. They are linked now if they never were."""
     return tracker_of(lines).linking()()
+
+
+def _measured(link: Callable[[], Tracks]) -> Steps[Tracks]:
+    tracks = link()
+    yield Progress("Measuring", 0.5)
+    _ = tracks.summary
+    return tracks
 
 
 def _succeeding(result: Detection, last: Detection) -> Detection:

@@ -1,4 +1,4 @@
-"""Controls made from the fields of an options class."""
+"""Controls in rows and columns, and controls made from the fields of an options class."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -8,7 +8,7 @@ from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, Spi
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QSizePolicy
+from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -16,16 +16,38 @@ _LARGEST = 2**31 - 1  # that a Qt spin box can hold
 
 
 def group(widgets: Iterable[Any], **arguments: Any) -> Container[Any]:
-    """Widgets side by side or one under another, with no margin."""
+    """Widgets one under another, each with its label, and with no margin."""
     container: Container[Any] = Container(widgets=list(widgets), **arguments)
     container.native.setStyleSheet("QLabel { min-width: 7.5em }")  # lines up all the groups
     container.margins = (0, 0, 0, 0)
     return container
 
 
+def row(*widgets: Any) -> Container[Any]:
+    """Widgets side by side."""
+    return group(widgets, layout="horizontal", labels=False)
+
+
+def column(*widgets: Any) -> Container[Any]:
+    """Widgets one under another, be they magicgui's or Qt's."""
+    container = group((x for x in widgets if not isinstance(x, QWidget)), labels=False)
+    for index, widget in enumerate(widgets):
+        if isinstance(widget, QWidget):
+            container.native.layout().insertWidget(index, widget)
+    return container
+
+
+def tabs(pages: dict[str, QWidget]) -> QTabWidget:
+    """Widgets one behind another, by title."""
+    widget = QTabWidget()
+    for title, page in pages.items():
+        widget.addTab(page, title)
+    return widget
+
+
 def status_label(tooltip: str = "") -> Label:
     """Wrapped text that stays plain, whatever names or errors it quotes."""
-    label = Label(name="status", tooltip=tooltip)
+    label = Label(tooltip=tooltip)
     label.native.setTextFormat(Qt.TextFormat.PlainText)
     label.native.setWordWrap(True)
     # Or one long word would widen the dock.
@@ -49,6 +71,14 @@ def parse(model: type[Model], controls: Iterable[Any]) -> Model:
         )
         titles = {name: field.title or name for name, field in model.model_fields.items()}
         raise ValueError(re.sub(r"\w+", lambda word: titles.get(word[0], word[0]), text)) from error
+
+
+def fill(controls: Iterable[Any], values: dict[str, Any]) -> None:
+    """Set controls by their names: the reverse of `parse`."""
+    for control in controls:
+        value = values[control.name]
+        is_text = isinstance(control.value, str)
+        control.value = ("" if value is None else str(value)) if is_text else value
 
 
 def _control(name: str, field: FieldInfo) -> Any:

@@ -154,14 +154,8 @@ class Source:
         mask, threshold = yield from foreground_steps(
             pixels, kind, threshold, scales=self._settings.scales, within=within
         )
-        if kind in ("above", "below"):
-            note = f"Foreground: values {kind} {threshold:.5g}."
-        else:
-            what = kind if kind == "edges" else f"{kind} lines"
-            note = f"Foreground: {what}, over {threshold:.3g} times the noise."
-        return Found(
-            np.asarray(mask), np.ma.getmaskarray(mask) if np.ma.is_masked(mask) else None, (note,)
-        )
+        ignored = np.ma.getmaskarray(mask) if np.ma.is_masked(mask) else None
+        return Found(np.asarray(mask), ignored, (foreground_note(kind, threshold),))
 
     def _within(self, shape: tuple[int, ...]) -> np.ndarray | None:
         within = None
@@ -177,3 +171,11 @@ class Source:
         if within is not None and not within.any():
             raise ValueError("no pixel of the layer lies in the region or band that it is kept to")
         return within
+
+
+def foreground_note(kind: str, threshold: float) -> str:
+    """A sentence on what was taken as the foreground of a grey image."""
+    if kind in ("above", "below"):
+        return f"Foreground: values {kind} {threshold:.5g}."
+    what = kind if kind == "edges" else f"{kind} lines"
+    return f"Foreground: {what}, over {threshold:.3g} times the noise."

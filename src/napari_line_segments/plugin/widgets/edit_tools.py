@@ -11,9 +11,9 @@ from napari.layers import Image, Layer, Shapes
 
 from ... import edit
 from ...edit.snapping import default_reach
-from ..layers.document import document_of
+from ..layers.document import Document, document_of
 from ..layers.outputs import source_of
-from ..layers.reading import finest
+from ..layers.reading import finest, intensities
 from ..layers.region import Region
 
 P = ParamSpec("P")
@@ -46,7 +46,7 @@ class Tools:
         self._was_selected = self.document.selected
         self._keys: dict[str, Callable[[], None]] = {
             "N": lambda: self.choose("Add"),
-            "K": lambda: self.split(self._place(viewer.cursor.position)),
+            "K": lambda: self.split(self.document.place(viewer.cursor.position)),
             "M": self.merge,
             "C": self.repeat_class,
             "Shift-R": self.refit,
@@ -147,23 +147,14 @@ class Tools:
         self.document.select(ids := self.document.result.ids[-1:])
         return int(ids[0])
 
-    def _place(self, position: Any) -> np.ndarray:
-        """A position on the canvas in the result's array coordinates."""
-        place, region = np.asarray(self.lines.world_to_data(position)), self.document.region
-        return np.asarray(place[region.axes])
-
     def _is_on_plane(self) -> bool:
         place = self.lines.world_to_data(self.viewer.dims.point)
         return all(round(place[axis]) == at for axis, at in self.document.region.fixed.items())
 
     def _reach(self) -> float:
         """More when zoomed out, where a click is less exact."""
-        result = self.document.result
-        return float(
-            np.clip(
-                _REACH / self.viewer.scene.camera.zoom, *np.multiply((1, 4), default_reach(result))
-            )
-        )
+        least = default_reach(self.document.result)
+        return float(np.clip(_REACH / self.viewer.scene.camera.zoom, least, 4 * least))
 
     def _image(self) -> "_Plane | None":
         source, region = source_of(self.document, self.viewer), self.document.region
@@ -182,7 +173,7 @@ class Tools:
 
     def _after_napari(self, lines: Layer, event: Any) -> Iterator[None]:
         """napari draws the rough line, and the segment that it snaps to takes its place."""
-        tool, start, pixel = self.tool, self._place(event.position), np.array(event.pos)
+        tool, start, pixel = self.tool, self.document.place(event.position), np.array(event.pos)
         if self.viewer.dims.ndisplay == 3 or not self._is_on_plane():
             return
         is_rough = tool == "Add" and self.snaps
@@ -194,38 +185,47 @@ class Tools:
                 yield
             if is_rough:
                 lines.remove(list(range(len(self.document.listing.ids), len(lines.data))))
-        is_click = np.linalg.norm(event.pos - pixel) < _CLICK
-        if is_rough and is_click:
+        clicked = is_click(pixel, event)
+        if is_rough and clicked:
             self.add_at(start)
         elif is_rough:
-            self.add_line(np.array([start, self._place(event.position)]))
-        elif tool == "Split" and is_click:
+            self.add_line(np.array([start, self.document.place(event.position)]))
+        elif tool == "Split" and clicked:
             self.split(start)
         elif (
-            tool == "Select" and is_click and lines.get_value(event.position, world=True)[0] is None
+            tool == "Select" and clicked and lines.get_value(event.position, world=True)[0] is None
         ):
-            self._pick(start, "Shift" in event.modifiers)
+            self._pick(event.position, "Shift" in event.modifiers)
 
-    def _pick(self, place: np.ndarray, toggles: bool) -> None:
+    def _pick(self, position: Any, toggles: bool) -> None:
         """napari selects only on a line's thin core; a click anywhere on its object will do."""
-        id_ = edit.segment_at(
-            self.document.result, place, reach=_REACH / self.viewer.scene.camera.zoom
-        )
-        near = np.array([] if id_ is None else [id_], int)
+        near = segment_near(self.viewer, self.document, position)
         self.document.select(np.setxor1d(self._was_selected, near) if toggles else near)
+
+
+def is_click(pressed_at: np.ndarray, release: Any) -> bool:
+    """Whether the mouse has hardly moved."""
+    return bool(np.linalg.norm(release.pos - pressed_at) < _CLICK)
+
+
+def segment_near(viewer: ViewerModel, document: Document, position: Any) -> np.ndarray:
+    """The id of the segment at a position on the canvas, as an array of one or none."""
+    reach = _REACH / viewer.scene.camera.zoom
+    id_ = edit.segment_at(document.result, document.place(position), reach=reach)
+    return np.array([] if id_ is None else [id_], int)
 
 
 class _Plane:
     """The searched part of an Image layer, of which only the crops asked for are read."""
 
     def __init__(self, layer: Image, region: Region) -> None:
-        self._data, self._is_rgb, self._region = finest(layer), layer.rgb, region
+        self._layer, self._data, self._region = layer, finest(layer), region
         self.shape = tuple(self._data.shape[axis] for axis in region.axes)
 
     def __getitem__(self, box: tuple[slice, ...]) -> Any:
         key = self._region.fixed | dict(zip(self._region.axes, box, strict=True))
         crop = np.asanyarray(self._data[tuple(key[axis] for axis in sorted(key))])
-        return crop[..., :3].mean(axis=-1) if self._is_rgb else crop
+        return intensities(self._layer, crop)
 
 
 def _named(ids: np.ndarray) -> str:

@@ -8,10 +8,9 @@ from napari.components import ViewerModel
 from napari.layers import Layer, Points
 from pydantic import BaseModel, Field
 
-from ...measure.solar import KM_PER_ARCSEC, NORTH_DOWN, NORTH_UP, Limb
+from ...measure.solar import KM_PER_ARCSEC, NORTH_DOWN, NORTH_UP, Limb, solar_axes
 from ..layers.region import Region, data_to_world
-from ..measuring import limb_of
-from ..qt.controls import controls_for, group, parse
+from ..qt.controls import column, controls_for, fill, group, parse, row
 
 NONE, HEADER, TYPED, CLICKED = "none", "from the FITS header", "typed values", "clicked points"
 POINTS_NAME = "clicks on the limb"
@@ -43,8 +42,11 @@ class _Sky(BaseModel):
 class LimbForm:
     """Its `controls` describe a `Limb`; `changed` is called when they or the points do."""
 
-    def __init__(self, viewer: ViewerModel, changed: Any) -> None:
-        self._viewer, self._changed = viewer, changed
+    def __init__(
+        self, viewer: ViewerModel, changed: Any, show: PushButton | None = None, sky: bool = True
+    ) -> None:
+        """`show` is a button that draws the limb. Without `sky`, only the circle is asked for."""
+        self._viewer, self._changed, self._asks_sky = viewer, changed, sky
         self.way = ComboBox(
             name="way",
             label="Solar limb",
@@ -58,9 +60,9 @@ class LimbForm:
         self.click_button = PushButton(
             text="Click on the limb", tooltip=f"Add points to the layer {POINTS_NAME!r}."
         )
-        self.show_button = PushButton(text="Show the limb", tooltip="Draw it, to check it by eye.")
-        buttons = group([self.click_button, self.show_button], layout="horizontal", labels=False)
-        self.controls = group([group([self.way]), self.circle, self.sky, buttons], labels=False)
+        self.show_button = show
+        buttons = row(self.click_button, *([] if show is None else [show]))
+        self.controls = column(group([self.way]), self.circle, self.sky, buttons)
         self.way.changed.connect(self.refresh)
         for control in (self.way, *self.circle, *self.sky):
             control.changed.connect(lambda: changed())
@@ -69,8 +71,23 @@ class LimbForm:
     def refresh(self) -> None:
         """Show only the controls that the chosen way needs."""
         way = self.way.value
-        self.circle.visible, self.sky.visible = way == TYPED, way in (TYPED, CLICKED)
-        self.click_button.visible, self.show_button.visible = way == CLICKED, way != NONE
+        self.circle.visible, self.click_button.visible = way == TYPED, way == CLICKED
+        self.sky.visible = self._asks_sky and way in (TYPED, CLICKED)
+        if self.show_button is not None:
+            self.show_button.visible = way != NONE
+
+    def show(self, limb: Limb | str | None) -> None:
+        """Set the controls to a limb, to "header", or to none."""
+        if isinstance(limb, Limb):
+            fill(
+                self.circle,
+                dict(zip(_Circle.model_fields, (*limb.centre, limb.radius), strict=True)),
+            )
+            north = "up" if limb.axes[0][0] < 0 else "down"
+            fill(
+                self.sky, {"scale": limb.arcsec_per_pixel, "km": limb.km_per_arcsec, "north": north}
+            )
+        self.way.value = TYPED if isinstance(limb, Limb) else HEADER if limb else NONE
 
     def limb(self, lines: Layer, region: Region, image: Layer | None) -> Limb | None:
         """The limb in the array coordinates of a layer of segments."""
@@ -79,7 +96,7 @@ class LimbForm:
         if len(region.axes) != 2:
             raise ValueError("a limb applies only to segments in a plane")
         if self.way.value == HEADER:
-            return limb_of(image, region)
+            return _in_header(image, region)
         sky = parse(_Sky, self.sky)
         side = float(np.sqrt(region.spacing.prod()))
         scale = sky.scale or (side if region.unit == "arcsec" else None)
@@ -123,3 +140,13 @@ class LimbForm:
         world = np.pad(world @ data_to_world(points, units).T, ((0, 0), (ndim - points.ndim, 0)))
         pixels = np.linalg.solve(data_to_world(lines, units), world[:, -lines.ndim - 1 :].T)
         return np.asarray(pixels[region.axes].T)
+
+
+def _in_header(layer: Layer | None, region: Region) -> Limb:
+    """The limb in the header of a layer that was opened from a FITS file."""
+    header: Any = None if layer is None else layer.metadata.get("fits_header")
+    if header is None:
+        raise ValueError('the image has no FITS header: set "Solar limb" to none, or another way')
+    if sorted(region.ndim - number for number in solar_axes(header)) != region.axes:
+        raise ValueError("the segments do not lie in the plane of the header's solar axes")
+    return Limb.from_header(header)

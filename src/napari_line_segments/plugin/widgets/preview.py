@@ -1,14 +1,12 @@
 """A layer that shows the foreground, and follows the settings as they change."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
-from qtpy.QtCore import QTimer
 
 from ...progress import Steps
 from ..qt.runner import Runner, error_text
@@ -17,7 +15,6 @@ from ..search.source import Source
 NAME = "foreground preview"
 FOREGROUND, IGNORED = 1, 2
 _COLOURS = {None: (0, 0, 0, 0), FOREGROUND: (1, 0.2, 0.6, 1), IGNORED: (0, 0.1, 0.45, 1)}
-_PAUSE = 150  # ms of quiet before a change is acted on
 _EVENTS = ("data", "paint", "scale", "translate", "rotate", "affine")
 
 
@@ -34,22 +31,18 @@ class Preview:
         self.layer: Labels | None = None
         self._placed_on: tuple[Any, ...] = ()
         self._watched: list[Any] = []
-        self._runner = Runner(say, lambda _: None)
-        self._timer = QTimer()
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
+        self._runner = Runner(say)
         viewer.dims.events.point.connect(self._on_moved)
         viewer.dims.events.order.connect(self._on_moved)
 
     @property
     def is_busy(self) -> bool:
         """Whether the layer is about to change."""
-        return self._timer.isActive() or self._runner.is_busy
+        return self._runner.is_busy
 
     def schedule(self) -> None:
         """Bring the layer up to date, once changes pause."""
-        self._runner.abandon()
-        self._timer.start(_PAUSE)
+        self._runner.soon(self._update)
 
     def watch(self, layers: Iterable[Layer | None]) -> None:
         """Follow edits to these layers, and no others."""
@@ -62,8 +55,6 @@ class Preview:
 
     def abandon(self) -> None:
         """Stop all work, and touch no control."""
-        with suppress(RuntimeError):  # at exit, Qt may delete the timer before the widget
-            self._timer.stop()
         self._runner.abandon()
         self.watch([])
         self._placed_on = ()

@@ -9,14 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...foreground import SCALES
 from ...foreground.finding import SIGNAL_TO_NOISE
-from ..layers.outputs import is_output, is_result
+from ..layers.document import is_result
+from ..layers.outputs import is_output
 from ..layers.region import Region, shows_volume
-from ..qt.controls import controls_for, group, parse, status_label
-from ..search.series_job import Frames
+from ..qt.controls import column, controls_for, group, parse, status_label
+from ..search.frames import Frames
 from ..search.source import Settings, Source
+from .frames_form import FramesForm
 from .limb_form import NONE, LimbForm
 from .preview import Preview
-from .series_form import SeriesForm
 
 _RIDGES = ("bright", "dark", "edges")
 
@@ -51,22 +52,19 @@ class SourceForm:
         self._preview = Preview(viewer, self._previewed, self._say)
         self._make_foreground()
         self._make_places()
-        self.series = SeriesForm(viewer, self.layer)
+        self.frames = FramesForm(viewer, self.layer)
         rows = [self.volume, self.foreground, self.threshold, self.widths]
-        self._places = group(
-            [group([self.within, self.draw, self.exclude]), self.limb.controls, self.heights],
-            labels=False,
-        )
-        parts = [
+        places = group([self.within, self.draw, self.exclude])
+        self._places = column(places, self.limb.controls, self.heights)
+        self.controls = column(
             group([self.layer]),
-            self.series.controls,
+            self.frames.controls,
             group(rows),
             self.unfold,
             self._places,
             self.live,
             self.status,
-        ]
-        self.controls = group(parts, labels=False)
+        )
         self._connect()
 
     @property
@@ -99,8 +97,8 @@ class SourceForm:
         """Show the controls that apply, and bring the preview up to date."""
         layer, is_ridge = self.layer.value, self.foreground.value in _RIDGES
         has_pixels, is_image = not isinstance(layer, Points), not isinstance(layer, Labels | Points)
-        self.series.refresh()
-        axes = 0 if layer is None else layer.ndim - (self.series.time_axis is not None)
+        self.frames.refresh()
+        axes = 0 if layer is None else layer.ndim - (self.frames.time_axis is not None)
         self.volume.visible, self.volume.value = axes > 2, self.volume.value and axes > 2
         self.foreground.visible = self.threshold.visible = is_image
         self.threshold.native.setPlaceholderText(
@@ -115,7 +113,6 @@ class SourceForm:
         self.unfold.value = self.unfold.value or in_use
         self._places.visible = has_pixels and self.unfold.value
         self.limb.refresh()
-        self.limb.sky.visible = self.limb.show_button.visible = False
         self.heights.visible = has_limb
         self.status.visible = is_live = self.live.value and has_pixels
         self._preview.watch([layer, self.within.value, self.exclude.value] if is_live else [])
@@ -194,7 +191,7 @@ class SourceForm:
             tooltip="A layer whose non-zero pixels cover what to ignore, such as a bad column. "
             "Segments can pass through them unbroken.",
         )
-        self.limb = LimbForm(self._viewer, self.refresh)
+        self.limb = LimbForm(self._viewer, self.refresh, sky=False)
         self.limb.way.tooltip = "Keep to a band of heights above the limb."
         self.heights = group(controls_for(_Heights))
         self.heights["low"].native.setPlaceholderText("0")
@@ -206,7 +203,7 @@ class SourceForm:
         for control in (*others, self.unfold, self.within, self.exclude, *self.heights):
             control.changed.connect(self.refresh)
         self.layer.changed.connect(self._on_layer_chosen)
-        self.series.all_frames.changed.connect(self.refresh)
+        self.frames.all_frames.changed.connect(self.refresh)
         self.draw.clicked.connect(self._start_drawing)
         self._viewer.dims.events.ndisplay.connect(self._on_layer_chosen)
         events = self._viewer.layers.events

@@ -5,11 +5,11 @@ from napari.components import ViewerModel
 from napari.layers import Points
 
 from ..layers.reading import finest
-from ..qt.controls import group
-from ..search.series_job import put_on_slider
+from ..layers.region import put_on_slider
+from ..qt.controls import column, group
 
 
-class SeriesForm:
+class FramesForm:
     """`layer` is the box in which the layer is chosen."""
 
     def __init__(self, viewer: ViewerModel, layer: ComboBox) -> None:
@@ -26,7 +26,7 @@ class SeriesForm:
             tooltip="The view turns so that this axis is a slider.",
         )
         self._row = group([self.axis])
-        self.controls = group([self.all_frames, self._row], labels=False)
+        self.controls = column(self.all_frames, self._row)
         self.all_frames.changed.connect(self._on_ticked)
         self.axis.changed.connect(self._turn)
         layer.changed.connect(self.refresh)
@@ -34,7 +34,14 @@ class SeriesForm:
     @property
     def time_axis(self) -> int | None:
         """The layer's axis along which to search, if all frames are wanted."""
-        return self.axis.value if self.all_frames.value else None
+        return self.axis.value if self.all_frames.value and self.axis.choices else None
+
+    def show(self, time_axis: int | None) -> None:
+        """Ask for all frames along an axis, if the layer has it; or else for the one on show."""
+        count = len(self.axis.choices)
+        self.all_frames.value = time_axis is not None and -count <= time_axis < count
+        if time_axis is not None and self.all_frames.value:
+            self.axis.value = time_axis % count
 
     def refresh(self) -> None:
         """Show the controls that apply."""

@@ -5,12 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from matplotlib.figure import Figure
 from qtpy.QtWidgets import QStackedWidget
 
 from ...progress import Progress, Steps
-from ...series.plots import plot_track
 from ...series.tracking import Tracks
 from ..layers.pager import Pager
 from ..qt.controls import status_label
@@ -22,7 +19,7 @@ class SpaceTimeView(QStackedWidget):
 
     def __init__(self, say: Callable[[str], None]) -> None:
         super().__init__()
-        self.runner = Runner(say, lambda _: None)
+        self.runner = Runner(say)
         self.canvas: Any = None
         self._mark: Callable[[], None] = lambda: None
         self._hint = status_label()
@@ -48,7 +45,9 @@ class SpaceTimeView(QStackedWidget):
         """Move the marker to the frame on show."""
         self._mark()
 
-    def _show(self, pager: Pager, times: np.ndarray, figure: Figure) -> None:
+    def _show(self, pager: Pager, times: np.ndarray, figure: Any) -> None:
+        from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg  # slow to import
+
         self.clear()
         canvas: Any = FigureCanvasQTAgg(figure)  # type: ignore[no-untyped-call]
         [axes], self.canvas = figure.axes, canvas
@@ -79,6 +78,8 @@ class SpaceTimeView(QStackedWidget):
         self.setCurrentIndex(self.addWidget(canvas))
 
 
-def _steps(tracks: Tracks, number: int, stack: Any) -> Steps[Figure]:
+def _steps(tracks: Tracks, number: int, stack: Any) -> Steps[Any]:
+    from ...series.plots import plot_track  # matplotlib is slow to import
+
     yield Progress("Reading frames", 0.0)
     return plot_track(tracks, number, stack)
