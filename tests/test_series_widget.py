@@ -107,6 +107,13 @@ def test_frames_show_as_they_come_and_cancel_keeps_them(user):
 def test_time_may_be_the_last_axis(user):
     widget = user.track(np.moveaxis(jets(), 0, -1), axis=2)
     assert (user.viewer.dims.displayed, user.counts()) == ((0, 1), [7, 7])
+    points = user.viewer.layers["jets series points"]
+    user.viewer.dims.set_current_step(2, 7)
+    for hidden, frame in ((points, 1), (user.lines, 0)):  # napari does not slice hidden layers
+        hidden.visible = False
+        user.viewer.dims.set_current_step(2, frame)
+    points.visible = True
+    assert np.array_equal(points.data[:, :2], np.argwhere(jets()[0]))
     widget.table.selectRow(0)
     user.settle()
     assert widget.plot.canvas.figure.axes[0].get_title() == "Track 0"

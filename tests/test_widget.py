@@ -12,8 +12,9 @@ import pytest
 from numba.core import event
 from numpy.testing import assert_allclose
 from pydantic import Field
-from qtpy.QtCore import QThreadPool
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit
+from qtpy.QtCore import QPoint, QPointF, Qt, QThreadPool
+from qtpy.QtGui import QWheelEvent
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QComboBox, QLineEdit
 
 from napari_line_segments import METHODS, Options, Plsc, detect, samples
 from napari_line_segments.foreground.scanning import scan
@@ -173,6 +174,13 @@ def test_the_certainty_switch_recolours_now_and_later(model, widget, run, line):
     widget.certainty.native.click()
     assert len(model.layers) == 3
     assert_allclose(model.layers[1].face_color, posterior)
+
+
+def test_the_wheel_changes_no_control(widget):
+    box, place = widget.fit.method.native, QPointF(5, 5)
+    still = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
+    QApplication.sendEvent(box, QWheelEvent(place, place, QPoint(), QPoint(0, -120), *still, False))
+    assert widget.fit.method.value == "plsc"
 
 
 def test_every_control_has_a_tooltip(widget):

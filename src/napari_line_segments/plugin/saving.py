@@ -21,7 +21,7 @@ from ..series.result import Series
 from ..series.tracking import Tracks
 from .fits_reader import as_napari_scale
 from .layers.building import build_layers
-from .layers.document import Document, document_of, documents
+from .layers.document import Document, document_of, documents, name_beside
 from .layers.outputs import name_layers
 from .layers.pager import Page, Pager, pager_of, series_layers
 from .layers.reconciling import NO_SEGMENT
@@ -197,5 +197,5 @@ def _extent(pager: Pager) -> Layer:
     corners = region.embed(np.outer([0, 1], np.subtract(pager.shape[1:], 1)))
     corners[:, pager.axis] = 0, pager.shape[0] - 1
     data = np.stack([corners, np.zeros_like(corners)], axis=1)
-    name = pager.document.lines.name.removesuffix(" segments") + " extent"
+    name = name_beside(pager.document.lines, "extent")
     return Vectors(data, name=name, visible=False, **region.placement)

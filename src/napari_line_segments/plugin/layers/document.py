@@ -1,5 +1,6 @@
 """A result and the layers that show it, kept in step both ways, with undo."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -192,6 +193,12 @@ def document_of(lines: Layer) -> Document:
         Document(lines, None, Listing(lines.metadata["detection"], Palette({})))._on_transformed()
     _documents[lines].sync()
     return _documents[lines]
+
+
+def name_beside(lines: Layer, role: str = "") -> str:
+    """The name of a companion: for the tracks of "a segments [1]", "a tracks [1]"."""
+    stem, number = re.split(r"(?: segments)?((?: \[\d+\])?)$", lines.name, maxsplit=1)[:2]
+    return f"{stem} {role}".strip() + number
 
 
 def documents() -> list[Document]:

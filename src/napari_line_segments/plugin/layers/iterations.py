@@ -10,6 +10,7 @@ from napari.layers import Layer, Vectors
 from scipy.linalg import block_diag
 
 from ...result import Detection
+from .document import name_beside
 from .outputs import result_of
 from .region import data_to_world
 
@@ -72,7 +73,7 @@ def _layer(viewer: ViewerModel, result: Detection, shapes: Layer) -> Vectors:
     return Vectors(
         ends,
         ndim=ends.shape[2],
-        name=f"{shapes.name.removesuffix(' segments')} iterations",
+        name=name_beside(shapes, "iterations"),
         features={"iteration": iteration, "objective": result.objective[iteration]},
         vector_style="line",
         edge_color="magenta",

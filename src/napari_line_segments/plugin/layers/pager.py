@@ -64,6 +64,8 @@ class Pager:
         if self._dims is None:
             self._dims = dims
             dims.events.point.connect(self._on_moved)
+            for layer in self._layers():
+                layer.events.visible.connect(self._on_moved)
         self._on_moved()
 
     def slide_to(self, frame: int) -> None:
@@ -72,6 +74,8 @@ class Pager:
             lines = self.document.lines
             place = data_to_world(lines, dims.units)[self.axis, [self.axis, -1]] @ [frame, 1]
             dims.set_point(dims.ndim - lines.ndim + self.axis, place)
+        if frame != self.frame:  # the layers are hidden
+            self.show(frame)
 
     def add(self, frame: int, result: Detection) -> None:
         """Take in a frame that has been searched. Lines that were drawn there meanwhile stay."""
@@ -155,6 +159,9 @@ class Pager:
             lines.features["track"] = np.array([tracks.get(k, -1) for k in listing.ids], int)
             lines.events.features()
 
+    def _layers(self) -> list[Layer]:
+        return [x for x in (self.document.lines, self.document.points) if x is not None]
+
     def _tracks(self, frame: int) -> dict[int, int]:
         return {} if self.tracks_in is None else self.tracks_in(frame)
 
@@ -164,6 +171,8 @@ class Pager:
     def _on_moved(self) -> None:
         dims, lines = self._dims, self.document.lines
         if dims is None or lines is None or lines.ndim > min(dims.ndim, len(dims.point)):
+            return
+        if not any(layer.visible for layer in self._layers()):  # as those of earlier runs are
             return
         to_world = data_to_world(lines, dims.units)
         frame = round(np.linalg.solve(to_world, [*dims.point[-lines.ndim :], 1])[self.axis])

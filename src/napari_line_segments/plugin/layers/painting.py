@@ -60,7 +60,10 @@ def point_fields(
 
 
 def refill(layer: Points, result: Detection, region: Region, palette: Palette) -> None:
-    """Put another result's pixels in a layer, which stays coloured by certainty if it is."""
+    """Put another result's pixels in a layer, which stays coloured by certainty if it is.
+
+    The caller has the layer redrawn.
+    """
     if len(layer.data) and {"index", "certainty"} <= set(layer.features):
         _by_certainty[layer] = np.allclose(layer.face_color, face_colours(layer, True), 0, 1e-3)
     rows = drawn_rows(result)
@@ -68,10 +71,12 @@ def refill(layer: Points, result: Detection, region: Region, palette: Palette) -
     layer.metadata.update(metadata)
     layer.selected_data = set()
     layer.data = region.embed(result.points[rows])
+    if not layer.visible:  # napari has kept the old slice, whose rows may be gone
+        layer.set_view_slice()
     quicken(layer)
     layer.features = features
     if len(rows) and layer.face_color_mode == "direct":
-        layer.face_color = face_colours(layer, _by_certainty.get(layer, False))
+        layer.face_color[:] = face_colours(layer, _by_certainty.get(layer, False))
 
 
 def quicken(layer: Points) -> None:

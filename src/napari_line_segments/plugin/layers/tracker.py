@@ -21,7 +21,7 @@ from ...progress import Progress, Steps
 from ...result import AXES, PER_SEGMENT, Detection
 from ...series.result import Series
 from ...series.tracking import Tracks, track
-from .document import UNDO_DEPTH
+from .document import UNDO_DEPTH, name_beside
 from .pager import Pager, pager_of
 
 _trackers: WeakKeyDictionary[Layer, "Tracker"] = WeakKeyDictionary()
@@ -162,7 +162,7 @@ class Tracker:
             layer.data = np.stack([tips - steps, steps], axis=1)
             layer.edge_color = PALETTE[shades]
         if layer is not self.layer:
-            layer.name = self.pager.document.lines.name.removesuffix(" segments") + " tracks"
+            layer.name = name_beside(self.pager.document.lines, "tracks")
             self._layer = ref(layer)
         return layer
 

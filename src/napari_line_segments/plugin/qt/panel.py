@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from magicgui.widgets import Container, PushButton
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFrame, QScrollArea
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QFrame, QScrollArea, QSlider, QWidget
 
 from .controls import column, status_label
 from .dialogs import Declined
 from .runner import error_text
 
 Action = Callable[[], str | None]  # it may return a sentence on what it did
+_WHEELED = (QAbstractSpinBox, QComboBox, QSlider)
 _WIDTH = 345  # that the widest row of controls needs
 
 
@@ -31,19 +32,14 @@ class Panel(Container[Any]):
 
     def lay_out(self, rows: Sequence[Any], footer: Sequence[Any] = (), grows: Any = None) -> None:
         """`grows` is the row that takes any spare height. The `footer` does not scroll."""
-        body, scroller = column(*rows), QScrollArea()
+        body = column(*rows)
         layout = body.native.layout()
         if grows is None:
             layout.addStretch()
         else:
             layout.setStretchFactor(grows, 1)
         self.extend([body, column(self.status, *footer)])
-        scroller.setWidget(body.native)
-        scroller.setWidgetResizable(True)
-        scroller.setFrameShape(QFrame.Shape.NoFrame)
-        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setMinimumWidth(_WIDTH)
-        self.native.layout().insertWidget(0, scroller, stretch=1)
+        self.native.layout().insertWidget(0, _Scroller(body.native), stretch=1)
 
     def button(self, text: str, action: Action, tooltip: str) -> PushButton:
         """A button whose action is reported."""
@@ -74,3 +70,27 @@ class Panel(Container[Any]):
 
     def _on_parent_changed(self, parent: object) -> None:
         self.on_docked(parent is not None)
+
+
+class _Scroller(QScrollArea):
+    """The wheel scrolls it, and never changes a control that passes under the pointer."""
+
+    def __init__(self, body: QWidget) -> None:
+        super().__init__()
+        self.setWidget(body)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(_WIDTH)
+        for control in body.findChildren(_WHEELED):
+            control.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if (
+            event is not None
+            and event.type() == QEvent.Type.Wheel
+            and isinstance(watched, _WHEELED)
+        ):
+            event.ignore()  # so that Qt offers it to the parents
+            return True
+        return super().eventFilter(watched, event)

@@ -9,7 +9,7 @@ from magicgui.widgets import ComboBox
 from napari.layers import Layer
 
 from ...io.saved import SUFFIX
-from ..layers.document import is_result
+from ..layers.document import is_result, name_beside
 from ..layers.pager import pager_of
 from ..qt.dialogs import ask_where
 from ..qt.panel import Panel
@@ -64,7 +64,7 @@ class ResultPanel(Panel):
         """Save the result where the user says."""
         self.commit_text()
         kinds, lines = [f"Line segments (*{SUFFIX})"], self.chosen()
-        name = lines.name.removesuffix(" segments") + SUFFIX
+        name = name_beside(lines) + SUFFIX
         path, overwrite, _ = ask_where(self.native, "Save result", kinds, name)
         save_layer(lines, path, overwrite=overwrite)
         return f"Saved {'all frames to ' if pager_of(lines) else ''}{path.name}."

@@ -10,6 +10,7 @@ from napari.layers import Layer
 from pydantic import BaseModel, Field
 
 from ...io.export import write_plot, write_table
+from ..layers.document import name_beside
 from ..layers.outputs import source_of
 from ..layers.pager import pager_of
 from ..layers.reading import stack_under
@@ -185,7 +186,7 @@ class TrackWidget(ResultPanel):
         self.commit_text()
         figure = self.plot.canvas and self.plot.canvas.figure
         kinds = [*TABLES, *(PLOTS if figure else ())]
-        name = self.chosen().name.removesuffix(" segments") + " tracks"
+        name = name_beside(self.chosen(), "tracks")
         path, overwrite, _ = ask_where(self.native, "Export tracks", kinds, name)
         if figure and path.suffix.lower() in (".png", ".svg"):
             write_plot(figure, path, overwrite=overwrite)
