@@ -60,7 +60,7 @@ class Job:
             result = yield from in_tiles(given, self.options, self.search, self.exclude)
         else:
             result = yield from in_image(given, pixels, self.options, self.search, self.exclude)
-        yield Progress("Writing", 1.0)
+        yield Progress("Measuring", 1.0)
         notices = [*result.notices]
         table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
         write_table(table, stem + TABLE)
@@ -77,7 +77,7 @@ class Job:
     def _stack(self, given: Input, extras: frozenset[str], stem: str) -> Steps[_Said]:
         pixels = greys(given, self.search)
         series = yield from in_frames(given, pixels, self.options, self.search, self.exclude)
-        yield Progress("Writing", 1.0)
+        yield Progress("Measuring", 1.0)
         notices = [notice for result in series.frames.values() for notice in result.notices]
         found = track(series, limb=given.limb) if "tracks" in extras else series
         table = measure_series(found, pixels, limb=given.limb)

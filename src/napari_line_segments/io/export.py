@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..measure.sampling import frames, stations
+from ..measure.sampling import local_axes, stations
 from ..result import Detection
 from .files import PathLike, checked_suffix, new_file
 from .sheets import protect
@@ -45,7 +45,7 @@ def label_image(result: Detection, shape: tuple[int, ...]) -> np.ndarray:
     if result.pixel_size and (pixels >= shape).any():
         raise ValueError(f"the result has pixels outside an image of shape {shape}")
     owners = result.labels if result.pixel_size else np.empty(0)
-    normals = frames(result)[2] * result.widths[:, None, None] / result.spacing
+    normals = local_axes(result)[2] * result.widths[:, None, None] / result.spacing
     for k in np.setdiff1d(np.arange(len(result.ids)), owners):
         labels[_band(result.segments[k], normals[k], shape)] = values[k]
     if result.pixel_size:

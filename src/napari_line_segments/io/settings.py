@@ -40,7 +40,9 @@ class Search(BaseModel):
         "If unset, that of a FITS header, or 1.",
     )
     unit: str | None = Field(
-        default=None, description="The unit of the spacing, and so of limits and tables."
+        default=None,
+        description="The unit of the spacing, and so of limits and tables. "
+        "With no spacing, the file's own scale is converted to it.",
     )
     volume: bool = Field(
         default=False, description="Find 3-D segments through a stack, not 2-D ones in each frame."
@@ -52,7 +54,8 @@ class Search(BaseModel):
     )
     cadence: PositiveFloat | None = Field(
         default=None,
-        description="Seconds from frame to frame, for tracks. If unset, that of a FITS header.",
+        description="Seconds from frame to frame, for tracks. "
+        "If unset, the file's, when its scale is used.",
     )
     limb: Literal["header"] | Limb | None = Field(
         default=None, description="Measure from the solar limb, and search only above it."
@@ -110,7 +113,7 @@ def _parsed(saved: Any) -> tuple[Method, Search]:
         raise ValueError("it is another kind of file")
     if saved.get("version") != VERSION:
         raise ValueError(
-            f"its format version is {saved.get('version')}, and this release reads {VERSION}: "
+            f"its format version is {saved.get('version')!r}, and this release reads {VERSION}: "
             "upgrade napari-line-segments"
         )
     if unknown := saved.keys() - {"format", "version", "method", "options", "search"}:

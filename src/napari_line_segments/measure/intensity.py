@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..result import Detection
 from ..scheduling import is_chunked
-from .sampling import as_image, frames, sample, stations
+from .sampling import as_image, local_axes, sample, stations
 
 _SECTIONS = np.linspace(0.1, 0.9, 11)[:, None]  # clear of the tips, which taper
 _SIDE = 16  # samples on each side of the axis
@@ -55,7 +55,7 @@ def half_maximum_widths(result: Detection, image: Any) -> tuple[np.ndarray, np.n
     """
     count, sides = len(result.segments), len(result.spacing) - 1
     ends = result.segments.repeat(sides, axis=0)
-    normals = frames(result)[2].reshape(-1, sides + 1) / result.spacing
+    normals = local_axes(result)[2].reshape(-1, sides + 1) / result.spacing
     reach = 1.5 * result.widths.repeat(sides) + 2 / np.linalg.norm(normals, axis=1)
     widths, backgrounds = np.full((2, len(ends)), np.nan)
     rows = np.arange(len(ends))

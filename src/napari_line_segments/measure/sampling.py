@@ -60,7 +60,7 @@ def _in_patch(patch: np.ndarray, places: np.ndarray, order: int) -> np.ndarray:
     return sample(as_image(patch, patch.ndim), places, order)
 
 
-def frames(result: Detection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def local_axes(result: Detection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Lengths (m,), unit axes (m, D) and unit normals (m, D - 1, D), in the scaled space."""
     spans = (result.segments[:, 1] - result.segments[:, 0]) * result.spacing
     lengths = np.linalg.norm(spans, axis=1)
@@ -71,7 +71,9 @@ def frames(result: Detection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def pixel_widths(result: Detection) -> np.ndarray:
     """The widths in array coordinates, whatever the spacing."""
-    return np.asarray(result.widths * stretches(frames(result)[1], np.diag(1 / result.spacing))[1])
+    return np.asarray(
+        result.widths * stretches(local_axes(result)[1], np.diag(1 / result.spacing))[1]
+    )
 
 
 def stations(

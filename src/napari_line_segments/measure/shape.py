@@ -6,14 +6,14 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..result import Detection
-from .sampling import frames, sample
+from .sampling import local_axes, sample
 
 _BATCH = 100  # segments whose neighbours are held at once
 
 
 def sagittas(result: Detection) -> np.ndarray:
     """How far the parabola through each segment's points bows from its chord; NaN if unknown."""
-    lengths, axes, normals = frames(result)
+    lengths, axes, normals = local_axes(result)
     middles, count, dims = result.segments.mean(axis=1), len(lengths), len(result.spacing)
     moments, targets = np.zeros((count, 5)), np.zeros((count, 3, dims - 1))
     # The points of a tiled result need not fit in memory together.
@@ -48,7 +48,7 @@ def straightness(bows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def at_border(result: Detection, image: Any) -> np.ndarray:
     """Which segments end at the image's edge or at missing pixels, and so may be cut short."""
-    _, axes, normals = frames(result)
+    _, axes, normals = local_axes(result)
 
     def past(directions: np.ndarray, distance: np.ndarray | float) -> np.ndarray:
         steps = directions / result.spacing
@@ -63,7 +63,7 @@ def at_border(result: Detection, image: Any) -> np.ndarray:
 
 def overlapping(result: Detection) -> np.ndarray:
     """Which segments share space with another, each taken as a round-ended rod of its width."""
-    lengths, axes, _ = frames(result)
+    lengths, axes, _ = local_axes(result)
     middles, radii = result.segments.mean(axis=1) * result.spacing, result.widths / 2
     halves = (lengths / 2 - radii).clip(0)
     tree, flags = KDTree(middles), np.zeros(len(middles), bool)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..geometry.directions import stretches
 from ..result import AXES, Detection
 from .intensity import axis_intensities, half_maximum_widths
-from .sampling import as_image, frames, pixel_widths
+from .sampling import as_image, local_axes, pixel_widths
 from .shape import at_border, overlapping, sagittas, straightness
 from .solar import Limb, solar_figures
 
@@ -45,7 +45,7 @@ def measure_segments(
     result, dims = result.visible(), len(result.spacing)
     table = result.table(to_world)
     affine = np.diag([*result.spacing, 1.0]) if to_world is None else np.asarray(to_world, float)
-    lengths, axes, _ = frames(result)
+    lengths, axes, _ = local_axes(result)
     along, across = stretches(axes, affine[:-1, :-1] / result.spacing)
     bows = sagittas(result) * across
     columns = {"sagitta": bows, "straightness": straightness(bows, lengths * along)}
