@@ -315,7 +315,7 @@ def test_stacks_may_be_coloured_or_volumes_or_have_channels():
 
 
 @pytest.mark.parametrize("flags", ["", "--foreground high", "--foreground bright"])
-def test_a_large_zarr_is_searched_in_tiles(flags, monkeypatch):
+def test_a_large_zarr_is_searched_in_tiles(flags, monkeypatch, capsys):
     monkeypatch.setattr("napari_line_segments.cli.inputs.MOST_AT_ONCE", 1000)
     image = np.zeros((200, 2600), np.float32)
     image[99:102, 30:2570] = 10
@@ -326,6 +326,7 @@ def test_a_large_zarr_is_searched_in_tiles(flags, monkeypatch):
     assert run("wide.zarr", "--overlay", *flags.split(), "--min-length", "30") == 0
     assert_allclose(ends("wide"), [[(100, 29.5), (100, 2559.5)]], atol=3)
     assert table("wide").intensity_mean[0] == pytest.approx(10, abs=0.5)
+    assert ("over 7 times the noise" in capsys.readouterr().out) == ("bright" in flags)
     assert table("wide").fwhm[0] == pytest.approx(3, abs=0.5)
 
 

@@ -11,6 +11,7 @@ from ..detection import detect_points_steps, detect_steps
 from ..foreground import KINDS, height_band, is_grey, likely_side
 from ..foreground.choice import SIDES, chosen_kind
 from ..foreground.colour import without_colour
+from ..foreground.finding import SIGNAL_TO_NOISE
 from ..io.settings import Search
 from ..measure.solar import check_plane
 from ..methods import Method
@@ -75,6 +76,7 @@ def in_tiles(given: Input, options: Method, search: Search, exclude: Any) -> Ste
         side, facts = "high", {"foreground": masking.foreground, "threshold": masking.threshold}
         depth: Any = 0
         if masking.foreground not in _THRESHOLDS:
+            facts["threshold"] = masking.threshold or SIGNAL_TO_NOISE
             depth = tuple(min(_REACH * max(search.scales), size) for size in given.shape)
             image = image.rechunk(_RIDGE_TILE)
         meta = np.empty((0,) * image.ndim, bool)
