@@ -28,7 +28,7 @@ def fit_steps(
         widths = fit.widths * stretches(np.diff(fit.segments, axis=1)[:, 0], np.diag(to_user))[1]
     memberships, labels = fit.memberships, fit.labels
     kept: slice | np.ndarray = slice(None)
-    if options.min_length or options.min_width or options.max_width:
+    if options.drops_segments:
         lengths = np.linalg.norm(np.diff(fit.segments, axis=1)[:, 0] * to_user, axis=1)
         kept = options.allows(lengths, widths)
         renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)

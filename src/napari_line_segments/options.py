@@ -37,6 +37,11 @@ class Options(BaseModel):
             raise ValueError(f"min_width {self.min_width} exceeds max_width {self.max_width}")
         return self
 
+    @property
+    def drops_segments(self) -> bool:
+        """Whether `allows` can refuse any."""
+        return bool(self.min_length or self.min_width or self.max_width)
+
     def allows(self, lengths: np.ndarray, widths: np.ndarray) -> np.ndarray:
         """Which segments are within the limits."""
         wide_enough, thin_enough = (

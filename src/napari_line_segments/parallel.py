@@ -1,5 +1,5 @@
 """Kernels on a pool of threads. Work is cut up by its size, never by the number of threads,
-so results are the same on every machine."""
+so that number does not change a result."""
 
 import os
 from collections import deque
@@ -55,16 +55,20 @@ def spans(size: int, count: int) -> list[tuple[int, int]]:
     return [(size * k // count, size * (k + 1) // count) for k in range(count)]
 
 
+def fills_slabs(points: int) -> bool:
+    """Whether there are points enough for `rounds` to find more than one group."""
+    return points >= 2 * POINTS_PER_JOB
+
+
 def rounds(middles: np.ndarray, extents: np.ndarray, points: int) -> list[list[np.ndarray]]:
     """Sort the intervals `middles +- extents` into rounds of groups that cannot touch.
 
     Intervals wholly inside a slab form a group, for two staggered sets of slabs; the rest come
     last. Small slabs also keep a group's points in the processor's cache.
     """
-    slabs = points // POINTS_PER_JOB
-    if slabs > 1 and len(middles) > 16:
-        slabs = min(slabs, int(np.ptp(middles) / (6 * extents.mean()))) // 2 * 2
-    if slabs < 2 or len(middles) <= 16:
+    room = int(np.ptp(middles) / (6 * extents.mean())) if len(middles) > 16 else 0
+    slabs = min(points // POINTS_PER_JOB, room) // 2 * 2
+    if not slabs:
         return [[np.arange(len(middles))]]
     walls = np.sort(middles)[np.arange(1, 2 * slabs) * len(middles) // (2 * slabs)]
     left, found = np.ones(len(middles), bool), []

@@ -54,7 +54,7 @@ def reweighed(
     table = _table(result, Bars.of(result, segments), masses)
     sites, order = _sites(result, rows)
     # The fresh come last, so that each is judged by what it adds to its neighbours.
-    lay_rows(sites, table, np.arange(len(table)), 0.0)
+    lay_rows(sites, table, np.arange(len(table)))
     values, labels = memberships(sites, table)
     values = values.tocsr()[np.argsort(order)].tocsc()
     labels = labels[np.argsort(order)]

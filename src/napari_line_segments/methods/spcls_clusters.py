@@ -42,7 +42,7 @@ def from_strokes(data: Data, max_gap: float, seed: int) -> Steps[Clusters]:
     if not sampled:  # weigh each stroke against the clutter and the larger strokes
         sites.signal[:] = 0
         order = np.argsort(-table[:, HALF] * table[:, WIDTH] * table[:, PEAK], kind="stable")
-        yield from sweep(lay_rows, sites, table, order, 0.0, Progress("Seeding", 1.0))
+        yield from sweep(lay_rows, sites, table, order, Progress("Seeding", 1.0))
     table = table[table[:, GAIN] > 0]
     ends = ends_of(table, dims, SKIRT if sampled else 0.0)
     if sampled:

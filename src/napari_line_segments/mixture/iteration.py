@@ -25,7 +25,7 @@ def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> St
     """
     moving = np.flatnonzero(table[:, STATE] <= MOVING)
     progress = Progress(stage, 1 - len(moving) / max(len(table), 1))
-    yield from sweep(update_rows, sites, table, moving, tolerance, progress)
+    yield from sweep(lambda *job: update_rows(*job, tolerance), sites, table, moving, progress)
     rows = _ready_for_moves(table)
     if len(rows):
         dims = sites.grid.points.shape[1]

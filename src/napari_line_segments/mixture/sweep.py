@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..kernels import inner, kernel
-from ..parallel import POINTS_PER_JOB, each, rounds
+from ..parallel import each, fills_slabs, rounds
 from ..progress import Progress, Steps
 from .segment import (
     AXIS,
@@ -42,7 +42,7 @@ def lay(sites: Sites, row: np.ndarray, segment: Segment, work: Workspace) -> Wor
 
 
 @kernel
-def lay_rows(sites: Sites, table: np.ndarray, rows: np.ndarray, tolerance: float) -> None:
+def lay_rows(sites: Sites, table: np.ndarray, rows: np.ndarray) -> None:
     work = workspace(sites)
     for j in rows:
         lay(sites, table[j], within_bounds(sites, load(table[j])), work)
@@ -70,16 +70,15 @@ def update_rows(sites: Sites, table: np.ndarray, rows: np.ndarray, tolerance: fl
 
 
 def sweep(
-    step: Callable[[Sites, np.ndarray, np.ndarray, float], None],
+    step: Callable[[Sites, np.ndarray, np.ndarray], None],
     sites: Sites,
     table: np.ndarray,
     rows: np.ndarray,
-    tolerance: float,
     progress: Progress,
 ) -> Steps[None]:
     """Apply a kernel to the rows; those that cannot touch each other run on separate threads."""
-    if len(sites.signal) < 2 * POINTS_PER_JOB:
-        step(sites, table, rows, tolerance)
+    if not fills_slabs(len(sites.signal)):
+        step(sites, table, rows)
         yield progress
         return
     part, k = table[rows], 3 - sites.grid.points.shape[1]
@@ -87,5 +86,5 @@ def sweep(
     extents = np.where(part[:, SOLID], 1, 2) * part[:, HALF] * np.abs(part[:, AXIS][:, k])
     extents += 2 * part[:, WIDTH] + 4 * REACH * part[:, SIGMA] + 16 * sites.least_sigma
     for groups in rounds(part[:, CENTRE][:, k], extents, len(sites.signal)):
-        each(lambda group: step(sites, table, rows[group], tolerance), groups)
+        each(lambda group: step(sites, table, rows[group]), groups)
         yield progress

@@ -18,6 +18,7 @@ from ..geometry.raster import (
 )
 from ..kernels import inline, inner, kernel
 from .growth import grown
+from .noise import FULL, Noise
 from .stroke import (
     FIELDS,
     Band,
@@ -33,6 +34,7 @@ from .walk import walk_log
 
 _SCAN_EVERY = 3
 _LEAST_FILL = 0.65
+_FLANK, _FLANK_EXCESS = 2.0, 0.15  # pixels beside a porous stroke, and how far above speckle
 _LEAST_EVIDENCE = 20.0  # nats; laxer than the mixture's test, which has the last word
 
 
@@ -78,14 +80,19 @@ def _section(
 
 
 @inner
-def stands_out(raster: Raster, stroke: Stroke, speckle: float, max_gap: float) -> bool:
+def stands_out(raster: Raster, stroke: Stroke, noise: Noise, max_gap: float) -> bool:
     """Whether a stroke is long for its width, and fuller than speckle would make it."""
     if length_of(raster, stroke) < max(width_of(raster, stroke), 4.0):
         return False
-    on, known = pixel_counts(raster, stroke)
+    on, known = pixel_counts(raster, stroke, 0.0)
     least_fill = _LEAST_FILL * (1 - stroke.porosity if max_gap >= 0 else 1.0)
-    full = on > max(speckle + 0.1, least_fill) * known
-    return full and excess(on, known, speckle) > _LEAST_EVIDENCE
+    if on <= max(noise.speckle + 0.1, least_fill) * known:
+        return False
+    if noise.pitted and on < FULL * known:  # it may be a chance chord through a porous streak
+        on_around, known_around = pixel_counts(raster, stroke, _FLANK)
+        if on_around - on > (noise.speckle + _FLANK_EXCESS) * (known_around - known):
+            return False
+    return excess(on, known, noise.speckle) > _LEAST_EVIDENCE
 
 
 @kernel
@@ -94,7 +101,7 @@ def find_candidates(
     grid: Grid,
     slab: tuple[int, int],
     part: tuple[int, int],
-    speckle: float,
+    noise: Noise,
     max_gap: float,
     retrying: bool,
 ) -> np.ndarray:
@@ -122,7 +129,7 @@ def find_candidates(
             if stroke.score > 0:
                 stroke = grown(raster, stroke, max_gap, retrying, log)
             if stroke.score > 0:
-                good = stands_out(raster, stroke, speckle, max_gap)
+                good = stands_out(raster, stroke, noise, max_gap)
                 inset = 0.6 * stroke.bands[0].half - max(1.0, 1.5 * stroke.roughness)
                 survey(raster, stroke, -inset, 1, RETRIED if retrying else TRIED, territory)
                 if good and count < len(found):

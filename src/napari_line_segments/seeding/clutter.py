@@ -1,4 +1,4 @@
-"""The rate and the grain of the foreground that no segment explains."""
+"""The rate of the foreground that no segment explains."""
 
 import numpy as np
 
@@ -6,53 +6,12 @@ from ..geometry.grid import Grid
 from ..geometry.raster import (
     COVERED,
     MISSING,
-    ON,
     Raster,
-    flags,
     has_neighbour,
-    lane_through,
     pixel_of,
 )
 from ..kernels import inline, kernel
 from ..mixture.sites import Sites, background
-
-_SAMPLE = 3000
-
-
-@kernel
-def speckle_rate(raster: Raster) -> float:
-    """How often a pixel is on when its neighbours are off, which strokes hardly change."""
-    cells, margin = raster.cells, raster.strides[3 - raster.dims]
-    alone, on, after_off = 0, 0, np.zeros((3, 2))
-    for index in range(margin, len(cells) - margin, (1 + len(cells) // _SAMPLE) | 1):
-        pixel = cells[index] & ON
-        around = unknown = cells[index] & MISSING | (index % raster.strides[1] >= raster.shape[2])
-        for axis in range(3 - raster.dims, 3):
-            before = cells[index - raster.strides[axis]]
-            around |= before | cells[index + raster.strides[axis]]
-            after_off[axis, pixel] += (before | unknown) == 0
-        alone, on = alone + (around == 0), on + ((around == 0) & pixel)
-    rate = on / max(alone, 1)
-    if alone < 50:  # in a mask this full, one neighbour that is off has to do
-        rate = 1.0
-        for axis in range(3 - raster.dims, 3):
-            rate = min(rate, after_off[axis, 1] / (after_off[axis, 0] + after_off[axis, 1] + 1))
-    return min(max(rate, 1e-3), 0.99)
-
-
-@kernel
-def clumps_of_clutter(raster: Raster, grid: Grid, speckle: float) -> tuple[float, float]:
-    """The mean run of uncovered foreground, which is 1 for speckle, and the number of clumps."""
-    count, followed, every = 4, 0, 1 + len(grid.points) // _SAMPLE
-    for i in range(0, len(grid.points), every):
-        pixel, index = pixel_of(raster, grid, i)
-        if not raster.cells[index] & COVERED:
-            for axis in range(3 - raster.dims, 3):
-                lane = lane_through(raster, index, axis, pixel[axis])
-                count += 1
-                followed += flags(raster.cells, lane, pixel[axis] + 1) & (ON | COVERED) == ON
-    run = max(count / (count - followed) * (1 - speckle), 1 + 1e-9)
-    return run, every * (count - 4) / raster.dims / run**raster.dims
 
 
 @kernel
@@ -105,9 +64,9 @@ def estimate_clutter(raster: Raster, sites: Sites) -> None:
 
 
 @kernel
-def specks(raster: Raster, grid: Grid) -> np.ndarray:
-    """The points on no stroke, if they are speckle. If most are in clumps, whose shapes would
-    pass for streaks, then only those that stand alone."""
+def specks(raster: Raster, grid: Grid, pitted: bool) -> np.ndarray:
+    """The points on no stroke. In a mask that is not `pitted` most are in clumps, whose shapes
+    would pass for streaks, and there only those count that stand alone."""
     points, count, alone = grid.points, 0, 0
     loose, lone = np.empty(len(points), np.uint32), np.empty(len(points), np.uint32)
     for i in range(len(points)):
@@ -116,7 +75,7 @@ def specks(raster: Raster, grid: Grid) -> np.ndarray:
             loose[count], lone[alone] = i, i
             count, alone = count + 1, alone + (not has_neighbour(raster, index))
     expected = count * (1 - count / len(raster.cells)) ** (3**raster.dims - 1)
-    chosen = loose[:count] if alone > 0.4 * expected else lone[:alone]
+    chosen = loose[:count] if pitted or alone > 0.4 * expected else lone[:alone]
     found = np.empty((len(chosen), raster.dims))
     for i in range(len(chosen)):
         for k in range(raster.dims):

@@ -1,40 +1,38 @@
-"""Joining the pieces of a stroke too lumpy or wobbly to be walked in one go."""
+"""Joining the pieces of a stroke too lumpy, wobbly or broken to be walked in one go."""
 
 import numpy as np
 
-from ..geometry.grid import Grid, Nearby, gather, grid_of, room_for
-from ..geometry.vectors import dot, moved, project
+from ..geometry.grid import Grid, gather, grid_of, room_for
+from ..geometry.vectors import dot, project
 from ..kernels import inner, kernel
 from ..mixture.merging import joined
 from ..mixture.segment import (
-    DELETED,
     HALF,
     SIGMA,
-    STATE,
     Segment,
-    cross_section,
     end_of,
     ends_of,
     load,
     store,
 )
+from .junctures import Bridge, bridged_break, has_no_neck
+from .noise import Noise
+
+_SHORT_BREAK = 4.6  # pixels
+_BROKEN_SHARE = 0.1  # of the pieces; if so many end at a short break, the strokes are damaged
+_LONG_BREAK = 3.5  # in damaged strokes, as a multiple of the mean short one
 
 
-@kernel
-def join_pieces(grid: Grid, table: np.ndarray, pixel: float) -> np.ndarray:
-    """The table with pieces joined, and in reverse order."""
-    dims = grid.points.shape[1]
-    ends, order = grid_of(ends_of(table, dims, 0.0).reshape(2 * len(table), dims))
-    for i in range(len(order)):
-        order[i] //= 2
-    _join(grid, table, pixel, _usual_blur(table), ends, order)
-    kept, count = np.empty_like(table), 0
-    for j in range(len(table) - 1, -1, -1):
-        if table[j, STATE] != DELETED:
-            for k in range(table.shape[1]):
-                kept[count, k] = table[j, k]
-            count += 1
-    return kept[:count]
+def join_pieces(
+    grid: Grid, table: np.ndarray, pixel: float, max_gap: float, noise: Noise
+) -> np.ndarray:
+    """The table with pieces joined. Short breaks are bridged, and longer ones where short ones
+    are common; but not if `max_gap` is set, which the walks have heeded already."""
+    short = _SHORT_BREAK * pixel ** (1 / grid.points.shape[1]) if max_gap < 0 else 0.0
+    whole, breaks, span = _join(grid, table, pixel, Bridge(short, not noise.pitted))
+    if breaks > 1 + _BROKEN_SHARE * len(table):
+        return _join(grid, whole, pixel, Bridge(max(_LONG_BREAK * span / breaks, short), False))[0]
+    return whole
 
 
 @inner
@@ -53,31 +51,40 @@ def _usual_blur(table: np.ndarray) -> float:
 
 @kernel
 def _join(
-    grid: Grid, table: np.ndarray, pixel: float, blur: float, ends: Grid, owners: np.ndarray
-) -> None:
-    near_ends, near = room_for(len(owners)), room_for(len(grid.points))
-    dims, successor = grid.points.shape[1], np.arange(len(table))
+    grid: Grid, table: np.ndarray, pixel: float, bridge: Bridge
+) -> tuple[np.ndarray, int, float]:
+    """The rows that are left, the number of breaks that were bridged, and their summed length."""
+    dims, blur, successor = grid.points.shape[1], _usual_blur(table), np.arange(len(table))
+    ends, order = grid_of(ends_of(table, dims, 0.0).reshape(2 * len(table), dims))
+    near_ends, near, breaks, span = room_for(len(order)), room_for(len(grid.points)), 0, 0.0
+    reach = 4 + 2 * blur + 3 * bridge.longest * (not bridge.needs_clearance)
     for j in range(len(table)):
-        growing = table[j, STATE] != DELETED
+        growing = successor[j] == j
         while growing:
             a, growing = load(table[j]), False
-            half, radius = a.half + a.width + 4 + 2 * blur, a.width + 1 + 3 * blur
+            half, radius = a.half + a.width + reach, a.width + 1 + 3 * blur
             for i in range(gather(ends, a.centre, a.axis, half, radius, near_ends)):
-                k = owners[near_ends.indices[i]]
+                k = order[near_ends.indices[i]] // 2
                 while successor[k] != k:
                     k = successor[k]
                 b = load(table[k])
                 if _is_lump_on(b, a, blur):
-                    table[k, STATE], successor[k] = DELETED, j
+                    successor[k] = j
                     continue
                 if k == j or abs(dot(a.axis, b.axis)) < 0.94:
                     continue
                 joint = joined(a, b, dims)
-                straight = _runs_straight(a, b, joint, blur)
-                if straight and _has_no_neck(grid, a, b, joint, pixel, near):
-                    store(table[j], Segment(*joint[:5], min(a.peak, b.peak), joint.solid))
-                    table[k, STATE], successor[k], growing = DELETED, j, True
-                    break
+                if not _runs_straight(a, b, joint, blur):
+                    continue
+                if not has_no_neck(grid, a, b, joint, pixel, near):
+                    gap = bridged_break(grid, a, b, joint, bridge, near)
+                    if gap < 0:
+                        continue
+                    breaks, span = breaks + 1, span + gap
+                store(table[j], Segment(*joint[:5], min(a.peak, b.peak), joint.solid))
+                successor[k], growing = j, True
+                break
+    return table[successor == np.arange(len(table))], breaks, span
 
 
 @inner
@@ -106,26 +113,4 @@ def _runs_straight(a: Segment, b: Segment, joint: Segment, blur: float) -> bool:
     )
     if nearest > (0.5 * (thick + thin) + blur) ** 2:  # side by side, with a gap between
         return False
-    return thick < 2.2 * thin + blur
-
-
-@inner
-def _has_no_neck(
-    grid: Grid, a: Segment, b: Segment, joint: Segment, pixel: float, near: Nearby
-) -> bool:
-    """Whether the foreground keeps its girth where two pieces meet, as two objects would not."""
-    dims, width = grid.points.shape[1], min(a.width, b.width)
-    middle_a = project(a.centre, joint.centre, joint.axis)[0]
-    middle_b = project(b.centre, joint.centre, joint.axis)[0]
-    low, high = max(middle_a - a.half, middle_b - b.half), min(middle_a + a.half, middle_b + b.half)
-    if high - low > 1.6 * min(a.half, b.half):  # one lies along the other
-        return True
-    slab = max(1.5 * pixel ** (1 / dims), width / 5)
-    least = 0.45 * slab * cross_section(width, dims) * min(a.peak, b.peak)
-    along = min(low, high) - width / 2
-    while along < max(low, high) + width / 2:
-        centre = moved(joint.centre, joint.axis, along)
-        if gather(grid, centre, joint.axis, slab / 2, 0.5 * joint.width + 0.5, near) < least:
-            return False
-        along += slab / 2
-    return True
+    return thick < 3 * thin + blur

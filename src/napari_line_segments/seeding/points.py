@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..geometry.grid import Grid
 from ..mixture.iteration import is_still, iterate
@@ -67,7 +66,14 @@ def _proposals(
     points: np.ndarray, resolution: float, rng: np.random.Generator
 ) -> Steps[np.ndarray]:
     every = min(1 + len(points) // 600, 6)
-    return propose(rng.permutation(points), every, 3, (2 * resolution, 1e3), 4.0)
+    return propose(
+        rng.permutation(points),
+        every=every,
+        thinning=3,
+        thinnest=2 * resolution,
+        widest=1e3,
+        least=4.0,
+    )
 
 
 def _estimate_clutter(sites: Sites, stray: np.ndarray, volume: float) -> Steps[None]:
@@ -77,6 +83,8 @@ def _estimate_clutter(sites: Sites, stray: np.ndarray, volume: float) -> Steps[N
     sites.clutter[:] = mean
     if len(stray) <= 2 * _CLUTTER_NEIGHBOURS:
         return
+    from scipy.spatial import KDTree  # slow to import, and masks never need it
+
     tree, ball = KDTree(stray), math.pi * (1 if dims == 2 else 4 / 3)
     for start in range(0, len(points), POINTS_PER_JOB):
         part = slice(start, start + POINTS_PER_JOB)

@@ -10,6 +10,7 @@ from ..geometry.vectors import norm
 from ..kernels import inner, kernel
 from ..mixture.segment import LEAST_ELONGATION
 from .candidates import stands_out
+from .noise import Noise
 from .stroke import (
     Stroke,
     cut_to,
@@ -32,7 +33,7 @@ _LEAST_SEEN = 0.2  # share of its length along which a stroke's sides must be it
 
 
 @kernel
-def select(raster: Raster, candidates: np.ndarray, speckle: float, max_gap: float) -> np.ndarray:
+def select(raster: Raster, candidates: np.ndarray, noise: Noise, max_gap: float) -> np.ndarray:
     """Take the strokes whose sides no better stroke has claimed, and mark them covered."""
     log, chosen, count = walk_log(raster), np.empty_like(candidates), 0
     queue = [(-_rank(raster, load_stroke(candidates[j])), j) for j in range(len(candidates))]
@@ -44,7 +45,7 @@ def select(raster: Raster, candidates: np.ndarray, speckle: float, max_gap: floa
         if stroke.score < _LEAST_SEEN * length_of(raster, stroke):
             continue
         if stroke.score < 0.8 * offered.score:
-            if stands_out(raster, stroke, speckle, max_gap):
+            if stands_out(raster, stroke, noise, max_gap):
                 store_stroke(candidates[j], stroke)
                 heapq.heappush(queue, (-_rank(raster, stroke), j))
             continue

@@ -61,13 +61,22 @@ def residuals(
 ) -> tuple[float, float]:
     """Offsets of the nearest edges from both sides, moved over by `drift`, at step `t`.
 
-    An edge that a chosen stroke has covered counts as buried.
+    An edge that a chosen stroke has covered counts as buried. So does one at the image's border,
+    unless the other side is seen: else any blob that the border cuts would have a straight side.
     """
     low = _residual(cells, sides, -1, t, drift, tolerance)
     high = _residual(cells, sides, 1, t, drift, tolerance)
+    if is_seen(low) != is_seen(high) and _touches_border(sides, t, drift, tolerance, is_seen(low)):
+        return (BURIED, high) if is_seen(low) else (low, BURIED)
     if sides.frame.sizes[2] > 1 and sides.other.half < 1.1 and max(low, high) == ABSENT:
         return _in_next_lanes(cells, sides, t, drift, tolerance)
     return low, high
+
+
+@inline
+def _touches_border(sides: Sides, t: int, drift: float, tolerance: float, low: bool) -> bool:
+    centre, reach = sides.band.centre + sides.band.slope * t + drift, sides.band.half + tolerance
+    return centre < reach if low else centre + reach > sides.frame.sizes[1] - 1
 
 
 @inner

@@ -27,13 +27,13 @@ _WIDTHS = 8  # strips of half-width 1/3, 1/6, 1/12 ... of the neighbourhood's ra
 
 
 def propose(
-    points: np.ndarray, every: int, thinning: int, radii: tuple[float, float], least: float
+    points: np.ndarray, *, every: int, thinning: int, thinnest: float, widest: float, least: float
 ) -> Steps[np.ndarray]:
     """Strips that hold at least `least` nats more than their neighbourhood would give them.
 
-    One point in `every` is the centre of a neighbourhood. `radii` are the least half-width of a
-    strip and the greatest radius. The points should come in no particular order: shares of
-    them, each `thinning` times smaller than the last, have ever wider neighbourhoods.
+    One point in `every` is the centre of a neighbourhood. `thinnest` is the least half-width of a
+    strip, and `widest` the greatest radius. The points should come in no particular order: shares
+    of them, each `thinning` times smaller than the last, have ever wider neighbourhoods.
     """
     found, count = [np.empty((0, COLUMNS))], len(points)
     while count >= 4:
@@ -42,7 +42,7 @@ def propose(
         for start in range(0, len(seeds), _SEEDS_PER_STEP):
             step = seeds[start : start + _SEEDS_PER_STEP]
             jobs = [(grid, step[slice(*span)]) for span in spans(len(step), 1 + len(step) // 200)]
-            for strips in each(lambda job: _strips(*job, *radii, least), jobs):
+            for strips in each(lambda job: _strips(*job, thinnest, widest, least), jobs):
                 strips[:, PEAK] *= len(points) / count
                 found.append(strips)
             yield Progress("Seeding", start / len(seeds))

@@ -171,10 +171,10 @@ def on_axis(raster: Raster, frame: Frame, stroke: Stroke, t: int) -> int:
 
 
 @inner
-def pixel_counts(raster: Raster, stroke: Stroke) -> tuple[int, int]:
-    """About how many of a stroke's pixels are on, and how many are known."""
+def pixel_counts(raster: Raster, stroke: Stroke, margin: float) -> tuple[int, int]:
+    """About how many pixels within `margin` of a stroke are on, and how many are known."""
     every = 1 + (stroke.last - stroke.first) // 20
-    on, known = survey(raster, stroke, 0.0, every, 0, (0, 0))
+    on, known = survey(raster, stroke, margin, every, 0, (0, 0))
     return every * on, every * max(known, 1)
 
 

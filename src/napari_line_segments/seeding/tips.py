@@ -8,6 +8,7 @@ from ..geometry.raster import COVERED, ON, Raster
 from ..geometry.vectors import Vector, minus, moved, norm, unit
 from ..kernels import inner, kernel
 from ..mixture.segment import COLUMNS, Segment, store
+from .noise import FULL, Noise
 from .stroke import (
     Stroke,
     across_scale,
@@ -55,7 +56,7 @@ def tips_of(raster: Raster, stroke: Stroke, all_chosen: bool) -> tuple[Vector, V
 
 
 @kernel
-def as_segments(raster: Raster, strokes: np.ndarray, speckle: float) -> np.ndarray:
+def as_segments(raster: Raster, strokes: np.ndarray, noise: Noise) -> np.ndarray:
     """A table of the chosen strokes, tip to tip."""
     table = np.zeros((len(strokes), COLUMNS))
     pixel = raster.spacing[0] * raster.spacing[1] * raster.spacing[2]
@@ -64,10 +65,10 @@ def as_segments(raster: Raster, strokes: np.ndarray, speckle: float) -> np.ndarr
         start, span = tips_of(raster, stroke, True)
         blur = math.sqrt(max(stroke.roughness**2 - _PIXEL_ROUGHNESS**2, 0.0))
         sigma = 1.3 * blur * across_scale(raster, stroke, 0)
-        on, known = pixel_counts(raster, stroke)
+        on, known = pixel_counts(raster, stroke, 0.0)
         width, fill = width_of(raster, stroke), max(on / known, 0.1)
-        # Noise that puts specks in the background also knocks pixels out of a thin stroke.
-        solid = speckle < 0.005 or fill > 0.88 or width > 4
+        # With no specks about it, a stroke that could be walked is solid, however pitted.
+        solid = fill > FULL or not noise.pitted or noise.speckle < 0.005
         centre, half = moved(start, span, 0.5), norm(span) / 2
         store(table[j], Segment(centre, unit(span), half, width, sigma, fill / pixel, solid))
     return table

@@ -207,7 +207,7 @@ def _table(ends: np.ndarray, tracks: np.ndarray, enlargement: float) -> np.ndarr
 
 def _significance(sites: Sites, table: np.ndarray) -> np.ndarray:
     """On the default method's scale, each segment against clutter and those before it."""
-    lay_rows(sites._replace(signal=np.zeros_like(sites.signal)), table, np.arange(len(table)), 0.0)
+    lay_rows(sites._replace(signal=np.zeros_like(sites.signal)), table, np.arange(len(table)))
     return np.asarray(table[:, GAIN] / math.log(10))
 
 

@@ -1,0 +1,70 @@
+"""Small rings, such as the outlines of round particles, whose short stretches look straight."""
+
+import numpy as np
+
+from ..geometry.raster import ON, Lane, Raster, flags, nearest
+from ..kernels import inline, inner, kernel
+from ..mixture.segment import Segment, load
+
+_WIDEST = 15.0  # radius, in widths; along a wider curve, straight pieces are worth having
+_LOOKS, _MISSES = 24, 0.2
+# Each look is far round from the last, so that a wrong circle is given up after a few.
+_TURNS = 2 * np.pi * 7 * np.arange(_LOOKS) / _LOOKS
+_SINES, _COSINES = np.sin(_TURNS), np.cos(_TURNS)
+
+
+@kernel
+def on_rings(raster: Raster, table: np.ndarray) -> np.ndarray:
+    """Which segments are chords of a ring in a plane mask."""
+    found = np.zeros(len(table), np.bool_)
+    for j in range(len(table) if raster.dims == 2 else 0):
+        chord = load(table[j])
+        found[j] = _has_ring(raster, chord, -1.0) or _has_ring(raster, chord, 1.0)
+    return found
+
+
+@inner
+def _has_ring(raster: Raster, chord: Segment, side: float) -> bool:
+    """Try the circles whose far side is where a ray from the chord's middle meets foreground."""
+    (_, y, x), (_, dy, dx) = chord.centre, chord.axis
+    least = max(1.5 + chord.width, chord.half**2 / (4 + chord.width))
+    run = walls = 0
+    for reach in range(int(2 * least), int(2 * _WIDEST * max(chord.width, 2.0))):
+        if _is_on(raster, y + side * reach * dx, x - side * reach * dy):
+            run += 1
+        elif run:
+            across = reach - (run + 1) / 2
+            bow = chord.half**2 / (3 * across)  # how far the chord lies within its arc
+            radius = (across + bow) / 2
+            for tilt in (0.0, -0.07, 0.07):
+                inward = side * (dx - tilt * dy), -side * (dy + tilt * dx)
+                centre = y + (radius - bow) * inward[0], x + (radius - bow) * inward[1]
+                if _is_ring(raster, centre, radius, chord.width):
+                    return True
+            run, walls = 0, walls + 1
+            if walls == 2:  # one other stroke may pass through the ring
+                break
+    return False
+
+
+@inline
+def _is_on(raster: Raster, row: float, column: float) -> int:
+    inside = 0 <= nearest(row) < raster.shape[1]
+    lane = Lane(nearest(row) * raster.strides[1], 1, raster.shape[2] * inside)
+    return flags(raster.cells, lane, nearest(column)) & ON
+
+
+@inner
+def _is_ring(raster: Raster, centre: tuple[float, float], radius: float, width: float) -> bool:
+    """Whether foreground runs round a circle, with background beside it."""
+    (y, x), misses, flank = centre, 0.0, width / 2 + 1.7
+    for k in range(_LOOKS):
+        dy, dx, on, beside = _SINES[k], _COSINES[k], 0, 0
+        for r in (radius - 0.5, radius + 0.5):
+            on |= _is_on(raster, y + r * dy, x + r * dx)
+        for r in (radius - flank, radius + flank):
+            beside |= on and _is_on(raster, y + r * dy, x + r * dx)
+        misses += 1 - on + 0.5 * beside
+        if misses > min(1.2 + 0.3 * k, _MISSES * _LOOKS):
+            return False
+    return True

@@ -1,0 +1,66 @@
+"""Strokes that noise or a threshold has damaged still come out one each."""
+
+import numpy as np
+import pytest
+from drawing import bars, hairlines, worst_miss
+from scipy import ndimage
+
+from napari_line_segments import Plsc, detect
+
+SHAPE = 220, 220
+CROSS = [[(20, 30), (190, 170)], [(160, 20), (70, 200)]]
+
+
+@pytest.mark.parametrize("width", [2, 4, 10])
+@pytest.mark.parametrize("fill", [0.4, 0.6, 0.8])
+@pytest.mark.parametrize("speckle", [0, 0.02])
+def test_porous_bars_are_whole(width, fill, speckle):
+    chance = np.where(bars(CROSS, width, SHAPE), fill, speckle)
+    result = detect(np.random.default_rng(0).random(SHAPE) < chance)
+    assert worst_miss(result.segments, CROSS) < 6
+    assert result.widths == pytest.approx([width, width], abs=1)
+
+
+@pytest.mark.parametrize("width", [1.5, 4])
+def test_a_dashed_line_is_one_segment_unless_the_user_forbids_its_gaps(width):
+    start, step = np.array([20, 20]), np.array([0.6, 0.8])
+    dashes = [[start + at * step, start + (at + 14) * step] for at in range(0, 180, 18)]
+    mask = bars(dashes, width, SHAPE)
+    assert worst_miss(detect(mask).segments, [[dashes[0][0], dashes[-1][1]]]) < 1.5
+    assert worst_miss(detect(mask, Plsc(max_gap=2)).segments, dashes) < 1.5
+
+
+def test_a_long_break_is_bridged_only_where_short_ones_are_common():
+    mask = bars([[(30, 9.5), (30, 209.5)]], 3, (60, 220))
+    mask[:, 100:110] = False
+    assert len(detect(mask).segments) == 2
+    for start in (30, 55, 80, 140, 175):
+        mask[:, start : start + 4] = False
+    assert worst_miss(detect(mask).segments, [[(30, 9.5), (30, 209.5)]]) < 0.5
+
+
+def test_edges_that_turn_a_corner_are_not_bridged():
+    arms = [((20, 5), (20, 45)), ((20, 50), (20, 90)), ((20, 45), (55, 45)), ((20, 50), (55, 50))]
+    assert worst_miss(detect(hairlines(*arms, shape=(64, 100))).segments, arms) < 1.5
+
+
+@pytest.mark.parametrize("radius", [8, 14, 20, 26])
+@pytest.mark.parametrize("width", [1.4, 3])
+def test_a_ring_is_no_segment_but_a_line_through_it_is(radius, width):
+    ring = np.abs(np.hypot(*(np.indices(SHAPE) - 104.3)) - radius) < width / 2
+    assert worst_miss(detect(ring | bars(CROSS[:1], 2, SHAPE)).segments, CROSS[:1]) < 1
+
+
+def test_the_border_is_no_side_of_a_disc_that_it_cuts():
+    rows, columns = np.indices((200, 400))
+    jets = [[(60, column), (150, column)] for column in range(30, 400, 24)]
+    mask = (np.hypot(rows - 600, columns - 200) < 480) | bars(jets, 5, rows.shape)
+    found = detect(ndimage.binary_opening(mask)).segments
+    assert len(found) == len(jets)
+    assert np.ptp(found[:, :, 1], axis=1).max() < 1
+
+
+def test_a_bar_along_the_border_is_found():
+    mask = np.zeros((64, 64), bool)
+    mask[:7, 8:56] = True
+    assert worst_miss(detect(mask).segments, [[(3, 7.5), (3, 55.5)]]) < 0.2
