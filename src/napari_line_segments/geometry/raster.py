@@ -9,7 +9,7 @@ from ..parallel import each, spans
 from .grid import Grid
 from .vectors import Vector, point
 
-ON, MISSING, TRIED, RETRIED, COVERED = 1, 2, 4, 8, 16
+ON, MISSING, TRIED, RETRIED, COVERED, RING = 1, 2, 4, 8, 16, 32
 _WORD = 8  # pixels read at once when skipping background, and the length of a grid cell
 _ALL_ON = np.uint64(0x0101010101010101)
 

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # its slower parts load on first use
 from scipy.sparse import csc_array
-from scipy.special import rel_entr
 
 from ..geometry.pairs import Pairs, along_of, frame_of, lengths_of, set_ends
 from ..geometry.vectors import point, project
@@ -75,8 +75,8 @@ def significance(data: Data, shapes: Outline) -> np.ndarray:
         np.maximum(lengths_of(shapes.tips), shapes.widths) * section, shapes.counts * pixel
     )
     found, expected = shapes.counts, size * len(points) / volume
-    evidence = rel_entr(found, expected) + (
-        rel_entr((size / pixel - found).clip(0), (size / pixel - expected).clip(1e-9))
+    evidence = scipy.special.rel_entr(found, expected) + (
+        scipy.special.rel_entr((size / pixel - found).clip(0), (size / pixel - expected).clip(1e-9))
         if pixel
         else expected - found
     )

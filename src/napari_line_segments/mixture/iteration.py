@@ -1,6 +1,7 @@
 """One iteration over the mixture, and the objective that it raises."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def iterate(sites: Sites, table: np.ndarray, tolerance: float, stage: str) -> St
     """
     moving = np.flatnonzero(table[:, STATE] <= MOVING)
     progress = Progress(stage, 1 - len(moving) / max(len(table), 1))
-    yield from sweep(lambda *job: update_rows(*job, tolerance), sites, table, moving, progress)
+    yield from sweep(partial(update_rows, tolerance=tolerance), sites, table, moving, progress)
     rows = _ready_for_moves(table)
     if len(rows):
         dims = sites.grid.points.shape[1]

@@ -18,7 +18,7 @@ from ..geometry.raster import (
 )
 from ..kernels import inline, inner, kernel
 from .growth import grown
-from .noise import FULL, Noise
+from .noise import Noise
 from .stroke import (
     FIELDS,
     Band,
@@ -88,7 +88,7 @@ def stands_out(raster: Raster, stroke: Stroke, noise: Noise, max_gap: float) -> 
     least_fill = _LEAST_FILL * (1 - stroke.porosity if max_gap >= 0 else 1.0)
     if on <= max(noise.speckle + 0.1, least_fill) * known:
         return False
-    if noise.pitted and on < FULL * known:  # it may be a chance chord through a porous streak
+    if noise.pitted and on < 0.88 * known:  # it may be a chance chord through a porous streak
         on_around, known_around = pixel_counts(raster, stroke, _FLANK)
         if on_around - on > (noise.speckle + _FLANK_EXCESS) * (known_around - known):
             return False

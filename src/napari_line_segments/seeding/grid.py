@@ -5,9 +5,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+import scipy  # its slower parts load on first use
 
 from ..geometry.grid import Grid
 from ..geometry.raster import Raster, lane_through, pixel_of, run_through
@@ -65,7 +63,7 @@ def _scale_of_points(points: np.ndarray, resolution: float) -> Scale:
     share = np.random.default_rng(0).permutation(points)
     while not found or (len(share) >= 100 and found[-1][0] > 0.25):
         count = min(16, len(share))
-        around = share[KDTree(share).query(share[:_SAMPLE], count)[1]]
+        around = share[scipy.spatial.KDTree(share).query(share[:_SAMPLE], count)[1]]
         around -= around.mean(axis=1, keepdims=True)
         spreads = np.linalg.svd(around, compute_uv=False).clip(resolution) / math.sqrt(count - 1)
         ratios = spreads[:, 1] / spreads[:, 0]
@@ -102,7 +100,7 @@ def grid_seeds(data: Data, step: float, pixel: float, rng: np.random.Generator) 
 def _middles(pixels: np.ndarray, axis: int) -> np.ndarray:
     """The centre of each connected group of pixels within one layer across `axis`."""
     layered = pixels * np.where(np.arange(pixels.shape[1]) == axis, 2, 1)
-    links = KDTree(layered).query_pairs(1.5, output_type="ndarray")
-    graph = coo_array((np.ones(len(links)), links.T), (len(pixels), len(pixels)))
-    groups = connected_components(graph, directed=False)[1]
+    links = scipy.spatial.KDTree(layered).query_pairs(1.5, output_type="ndarray")
+    graph = scipy.sparse.coo_array((np.ones(len(links)), links.T), (len(pixels), len(pixels)))
+    groups = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
     return np.stack([np.bincount(groups, x) / np.bincount(groups) for x in pixels.T], axis=1)

@@ -9,7 +9,6 @@ from ..geometry.raster import MISSING, ON, Raster, flags, lane_through, pixel_of
 from ..kernels import kernel
 
 SAMPLE = 3000  # pixels that a rate is estimated from
-FULL = 0.88  # in a pitted mask, a stroke with a smaller share of its pixels on may be porous
 _LEAST_PITTING = 0.05  # Canny edges of photographs and ragged outlines stay below
 
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy  # its slower parts load on first use
 
 from ..geometry.grid import Grid
 from ..mixture.iteration import is_still, iterate
@@ -66,14 +67,8 @@ def _proposals(
     points: np.ndarray, resolution: float, rng: np.random.Generator
 ) -> Steps[np.ndarray]:
     every = min(1 + len(points) // 600, 6)
-    return propose(
-        rng.permutation(points),
-        every=every,
-        thinning=3,
-        thinnest=2 * resolution,
-        widest=1e3,
-        least=4.0,
-    )
+    shuffled, thinnest = rng.permutation(points), 2 * resolution
+    return propose(shuffled, every=every, thinning=3, thinnest=thinnest, widest=1e3, least=4.0)
 
 
 def _estimate_clutter(sites: Sites, stray: np.ndarray, volume: float) -> Steps[None]:
@@ -83,9 +78,7 @@ def _estimate_clutter(sites: Sites, stray: np.ndarray, volume: float) -> Steps[N
     sites.clutter[:] = mean
     if len(stray) <= 2 * _CLUTTER_NEIGHBOURS:
         return
-    from scipy.spatial import KDTree  # slow to import, and masks never need it
-
-    tree, ball = KDTree(stray), math.pi * (1 if dims == 2 else 4 / 3)
+    tree, ball = scipy.spatial.KDTree(stray), math.pi * (1 if dims == 2 else 4 / 3)
     for start in range(0, len(points), POINTS_PER_JOB):
         part = slice(start, start + POINTS_PER_JOB)
         radius = tree.query(points[part], [_CLUTTER_NEIGHBOURS], eps=0.1, workers=-1)[0][:, 0]

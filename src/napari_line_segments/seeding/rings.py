@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..geometry.raster import ON, Lane, Raster, flags, nearest
+from ..geometry.raster import ON, RING, Lane, Raster, flags, nearest
 from ..kernels import inline, inner, kernel
-from ..mixture.segment import Segment, load
+from ..mixture.segment import Segment, end_of, load
 
 _WIDEST = 15.0  # radius, in widths; along a wider curve, straight pieces are worth having
 _LOOKS, _MISSES = 24, 0.2
@@ -17,15 +17,28 @@ _SINES, _COSINES = np.sin(_TURNS), np.cos(_TURNS)
 def on_rings(raster: Raster, table: np.ndarray) -> np.ndarray:
     """Which segments are chords of a ring in a plane mask."""
     found = np.zeros(len(table), np.bool_)
-    for j in range(len(table) if raster.dims == 2 else 0):
-        chord = load(table[j])
-        found[j] = _has_ring(raster, chord, -1.0) or _has_ring(raster, chord, 1.0)
+    if raster.dims == 2:
+        for row in table:
+            for side in (-1.0, 1.0):
+                if not _is_marked(raster, load(row)):
+                    _seek_ring(raster, load(row), side)
+        for j in range(len(table)):
+            found[j] = _is_marked(raster, load(table[j]))
     return found
 
 
 @inner
-def _has_ring(raster: Raster, chord: Segment, side: float) -> bool:
-    """Try the circles whose far side is where a ray from the chord's middle meets foreground."""
+def _is_marked(raster: Raster, chord: Segment) -> bool:
+    for share in (-0.7, -0.25, 0.25, 0.7):
+        _, y, x = end_of(chord, share)
+        if not _flags_at(raster, y, x) & RING:
+            return False
+    return True
+
+
+@inner
+def _seek_ring(raster: Raster, chord: Segment, side: float) -> None:
+    """Mark a ring whose far side is where a ray from the chord's middle meets foreground."""
     (_, y, x), (_, dy, dx) = chord.centre, chord.axis
     least = max(1.5 + chord.width, chord.half**2 / (4 + chord.width))
     run = walls = 0
@@ -40,18 +53,23 @@ def _has_ring(raster: Raster, chord: Segment, side: float) -> bool:
                 inward = side * (dx - tilt * dy), -side * (dy + tilt * dx)
                 centre = y + (radius - bow) * inward[0], x + (radius - bow) * inward[1]
                 if _is_ring(raster, centre, radius, chord.width):
-                    return True
+                    _mark(raster, centre, radius, chord.width)
+                    return
             run, walls = 0, walls + 1
             if walls == 2:  # one other stroke may pass through the ring
-                break
-    return False
+                return
 
 
 @inline
 def _is_on(raster: Raster, row: float, column: float) -> int:
+    return _flags_at(raster, row, column) & ON
+
+
+@inline
+def _flags_at(raster: Raster, row: float, column: float) -> int:
     inside = 0 <= nearest(row) < raster.shape[1]
     lane = Lane(nearest(row) * raster.strides[1], 1, raster.shape[2] * inside)
-    return flags(raster.cells, lane, nearest(column)) & ON
+    return flags(raster.cells, lane, nearest(column))
 
 
 @inner
@@ -68,3 +86,13 @@ def _is_ring(raster: Raster, centre: tuple[float, float], radius: float, width: 
         if misses > min(1.2 + 0.3 * k, _MISSES * _LOOKS):
             return False
     return True
+
+
+@inner
+def _mark(raster: Raster, centre: tuple[float, float], radius: float, width: float) -> None:
+    (y, x), band = centre, width / 2 + 1
+    reach = radius + band
+    for row in range(max(nearest(y - reach), 0), min(nearest(y + reach) + 1, raster.shape[1])):
+        for col in range(max(nearest(x - reach), 0), min(nearest(x + reach) + 1, raster.shape[2])):
+            if (radius - band) ** 2 < (row - y) ** 2 + (col - x) ** 2 < reach**2:
+                raster.cells[row * raster.strides[1] + col] |= RING

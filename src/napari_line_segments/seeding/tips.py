@@ -8,7 +8,7 @@ from ..geometry.raster import COVERED, ON, Raster
 from ..geometry.vectors import Vector, minus, moved, norm, unit
 from ..kernels import inner, kernel
 from ..mixture.segment import COLUMNS, Segment, store
-from .noise import FULL, Noise
+from .noise import Noise
 from .stroke import (
     Stroke,
     across_scale,
@@ -67,8 +67,8 @@ def as_segments(raster: Raster, strokes: np.ndarray, noise: Noise) -> np.ndarray
         sigma = 1.3 * blur * across_scale(raster, stroke, 0)
         on, known = pixel_counts(raster, stroke, 0.0)
         width, fill = width_of(raster, stroke), max(on / known, 0.1)
-        # With no specks about it, a stroke that could be walked is solid, however pitted.
-        solid = fill > FULL or not noise.pitted or noise.speckle < 0.005
+        # With no specks about it, a pitted hairline has more likely been resampled than worn.
+        solid = fill > 0.95 or not noise.pitted or (noise.speckle < 0.005 and width < 2)
         centre, half = moved(start, span, 0.5), norm(span) / 2
         store(table[j], Segment(centre, unit(span), half, width, sigma, fill / pixel, solid))
     return table

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # its slower parts load on first use
 
 from ...geometry.grid import Nearby, room_for
 from ...kernels import kernel
@@ -111,7 +111,10 @@ def pairs_of(
     prior: Prior, points: np.ndarray, count: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """For each sweep, `count` pairs of points at all distances, with no regard to the state."""
-    tree, shape = KDTree(points), (1 + 500 // count, count)  # many sweeps share one query
+    tree, shape = (
+        scipy.spatial.KDTree(points),
+        (1 + 500 // count, count),
+    )  # many sweeps share one query
     while True:
         first = rng.integers(len(points), size=shape)
         distances = prior.shortest * (2 * prior.spread / prior.shortest) ** rng.random((*shape, 1))
