@@ -11,7 +11,7 @@ from .timing import seconds
 
 
 def click_to_layers() -> pd.DataFrame:
-    """Milliseconds, beside a bare Hough call whose lines are added as a Shapes layer."""
+    """Milliseconds for a rerun and for new layers, beside a bare Hough call and its layer."""
     viewer = napari.Viewer()
     _, widget = viewer.window.add_plugin_dock_widget("napari-line-segments", "Detect line segments")
     rows = {}
@@ -25,9 +25,15 @@ def click_to_layers() -> pd.DataFrame:
             while not widget.detect_button.enabled:
                 QApplication.processEvents()
 
+        def afresh(image: napari.layers.Image = image) -> None:
+            image.name += "'"  # whose outputs then need new layers
+            click(image)
+
         def hough(mask: np.ndarray = mask) -> None:
             viewer.layers.remove(viewer.add_shapes(skimage_hough(mask), shape_type="line"))
 
-        rows[side] = 1e3 * seconds(click, hough)
+        rows[side] = 1e3 * seconds(click, afresh, hough)
     viewer.close()
-    return pd.DataFrame(rows, ["Detect", "Hough and its layer"]).T
+    return pd.DataFrame(
+        rows, ["Detect again", "Detect, replacing the layers", "Hough and its layer"]
+    ).T

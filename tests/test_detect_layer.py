@@ -219,12 +219,6 @@ def test_a_flat_exclusion_layer_covers_every_plane_of_a_volume(model, line):
     assert len(points.data) == 5 * 30
 
 
-def test_a_huge_layer_is_refused_unread(model):
-    levels = [da.zeros((2**n, 2**n), dtype="u1", chunks=4096) for n in (17, 8)]
-    with pytest.raises(ValueError, match=r"131072 x 131072 pixels.*crop"):
-        detect_layer(model, model.add_image(levels))
-
-
 def test_bad_arguments_are_named_and_add_nothing(model, line):
     image, labels = model.add_image(line), model.add_labels(line.astype(int))
     points = model.add_points([(0, 0)])

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from qtpy.QtCore import QPoint, Qt
-from qtpy.QtWidgets import QFileDialog
 
-from napari_line_segments import Plsc, load_result
+from napari_line_segments import Plsc
 from napari_line_segments.plugin import detect_layer
 from napari_line_segments.plugin.widgets.edit import EditWidget
 
@@ -117,28 +116,17 @@ def test_sliders_hide_and_show_and_a_drag_is_one_step(user, qtbot):
     assert user.column("id") == [0, 1]
 
 
-def test_save_replaces_no_file_that_the_dialog_did_not_ask_about(user, tmp_path, monkeypatch):
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a"), ""))
-    user.press(user.widget.save)
-    user.lines.remove([0])
-    user.press(user.widget.save)
-    assert "that file exists" in user.widget.status.value
-    assert len(load_result(tmp_path / "a.segments").ids) == 2
-
-
 def test_the_tools_follow_the_layer_and_go_with_the_dock(user):
+    user.viewer.layers.remove(user.lines)
+    assert not user.widget.merge.enabled
+    assert "no segments yet" in user.widget.summary.value
+    user.viewer.layers.append(user.lines)
     again, _ = detect_layer(user.viewer, user.image)
     assert user.widget.tools.lines is again
     user.viewer.window.remove_dock_widget(user.widget.native)
     assert not again.keymap
     again.mode = "add_line"
     assert len(again.mouse_drag_callbacks) == 1
-
-
-def test_with_no_result_the_widget_says_so(user):
-    user.viewer.layers.clear()
-    assert not user.widget.merge.enabled
-    assert "no segments yet" in user.widget.summary.value
 
 
 def test_points_that_were_hidden_during_an_edit_show_its_colours(make_napari_viewer, line):

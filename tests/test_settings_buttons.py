@@ -90,7 +90,7 @@ def test_a_stack_saves_its_time_axis_and_labels_mean_non_zero(model, press, qtbo
     assert widget.inputs.frames.time_axis == axis
 
 
-def test_a_file_that_the_dialog_did_not_ask_about_is_kept(widget, press, tmp_path):
+def test_a_file_that_holds_no_settings_is_named_and_kept(widget, press, tmp_path):
     (tmp_path / "mine.json").write_text("mine")
     press(widget.settings.save_button, tmp_path / "mine")
     assert "exists" in widget.status.value

@@ -75,7 +75,8 @@ def test_a_rerun_refills_its_layers_and_keeps_hand_edits(model, widget, run, cro
     assert (set(points.features["segment"]), len(lines.data)) == ({-1, 0, 1}, 2)
     lines.remove([0])
     for _ in range(2):  # into new layers, and then into the same
-        assert "Hand edits kept from the last run: 1." in run()
+        assert run().startswith("1 segment")
+        assert "Hand edits kept from the last run: 1." in widget.status.value
         assert (len(model.layers), len(model.layers[-1].data), lines.visible) == (5, 1, False)
 
 
@@ -199,7 +200,9 @@ def test_a_new_method_gets_its_own_folded_controls(model, monkeypatch, line, qtb
 
     seen = []
     monkeypatch.setitem(METHODS, "other", Other)
-    monkeypatch.setattr(job_module, "detect_steps", lambda _, *given, **__: seen.append(given))
+    monkeypatch.setattr(
+        job_module, "detect_steps", lambda _, **given: seen.append((given["method"], given["seed"]))
+    )
     model.add_image(line)
     widget = widget_module.DetectWidget(model)
     qtbot.addWidget(widget.native)

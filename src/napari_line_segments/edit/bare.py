@@ -1,5 +1,6 @@
 """A result from segments alone."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -51,15 +52,30 @@ def from_segments(
     return Detection(
         segments=ends,
         significance=_each("significance", significance, count),
-        points=np.empty((0, dims)),
-        memberships=csc_array((0, count)),
-        labels=np.empty(0, int),
         pixel_size=float(sizes["spacing"].min()),
         converged=True,
         objective=np.empty(0),
         options=Plsc(),
+        **_no_points(count, dims),
         **fields,
     )
+
+
+def without_points(result: Detection) -> Detection:
+    """The segments alone, with their errors. A tiled result's points are not loaded for it."""
+    names = (field.name for field in dataclasses.fields(Detection))
+    points = _no_points(len(result.segments), len(result.spacing))
+    bare = Detection(**{x: getattr(result, x) for x in names if x not in points}, **points)
+    vars(bare)["_errors"] = result.angle_errors, result.position_errors
+    return bare
+
+
+def _no_points(count: int, dims: int) -> dict[str, Any]:
+    return {
+        "points": np.empty((0, dims)),
+        "memberships": csc_array((0, count)),
+        "labels": np.empty(0, int),
+    }
 
 
 def _each(name: str, given: ArrayLike, count: int, dtype: type = float) -> np.ndarray:

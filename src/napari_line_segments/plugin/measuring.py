@@ -23,7 +23,7 @@ from ..series.result import Series
 from ..series.tracking import Tracks
 from .layers.outputs import Result, result_of
 from .layers.pager import pager_of
-from .layers.reading import finest, intensities, read_region, stack_under
+from .layers.reading import finest, intensities, lazy_region, needs_tiles, read_region, stack_under
 from .layers.region import Region, data_to_world
 from .layers.tracker import tracker_of
 
@@ -75,14 +75,13 @@ class Measurement(_Exported):
         return new
 
     @cached_property
-    def pixels(self) -> np.ndarray | None:
-        """The image's plane or volume under the segments, with one value a pixel."""
+    def pixels(self) -> Any:
+        """The image's plane or volume under the segments, if there is an image."""
         if self.image is None:
             return None
-        pixels: np.ndarray = intensities(
-            self.image, read_region(finest(self.image), self.result.region)
-        )
-        return pixels
+        data, region = finest(self.image), self.result.region
+        read = lazy_region if needs_tiles(data, region) else read_region
+        return intensities(self.image, read(data, region))
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -83,8 +83,8 @@ class Listing:
         """Give lines that were drawn with napari's tools the colour of their points."""
         if layer.edge_color_mode != "direct":
             return
-        colours = layer.edge_color.copy()
-        colours[rows] = line_colours(self.palette.of(result, places_of(result, self.ids[rows])))
+        colours, places = layer.edge_color.copy(), places_of(result, self.ids[rows])
+        colours[rows] = line_colours(result, self.palette.of(result, places))
         layer.edge_color = colours
 
     def write(self, layer: Layer, region: Region, result: Detection, own: pd.DataFrame) -> None:
@@ -109,7 +109,7 @@ class Listing:
         self, result: Detection, places: np.ndarray
     ) -> tuple[np.ndarray, list[float], pd.DataFrame]:
         """The edge colours, edge widths and user's features of segments that are to be drawn."""
-        colours = line_colours(self.palette.of(result, places))
+        colours = line_colours(result, self.palette.of(result, places))
         widths, own = line_widths(result, places).tolist(), {}
         for k, id_ in enumerate(result.ids[places].tolist()):
             if look := self.aside.get(id_):

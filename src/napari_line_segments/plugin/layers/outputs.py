@@ -68,11 +68,14 @@ def name_layers(stem: str, lines: Layer, points: Points) -> None:
         points.name += " (typicality, not posterior)"
 
 
-def publish(viewer: ViewerModel, source: Layer, new: Document, refills: bool = False) -> list[str]:
+def publish(
+    viewer: ViewerModel, source: Layer, new: Document, refills: bool = False
+) -> tuple[Document, int]:
     """Add a run's layers, each in place of its forerunner unless that has been edited.
 
-    What was done by hand to the last run's segments is done to these too, and the notes say so.
-    With `refills`, the forerunners may take the new result instead, which is much quicker.
+    What was done by hand to the last run's segments is done to these too. With `refills`, the
+    forerunners may take the new result instead, which is much quicker. Returns the document that
+    shows it, and the number of hand edits kept.
     """
     region, new.source = new.region, source
     plane = f" plane {','.join(map(str, region.fixed.values()))}" if region.fixed else ""
@@ -97,11 +100,7 @@ def publish(viewer: ViewerModel, source: Layer, new: Document, refills: bool = F
     for role, layer in layers.items():
         _records[layer] = _Record(origins[role], _fingerprint(layer))
     viewer.layers.selection.active = new.lines
-    if edited is None:
-        return []
-    return [
-        f"Hand edits kept from the last run: {hand_edits(edited)}. Undo gives the plain result."
-    ]
+    return new, 0 if edited is None else hand_edits(edited)
 
 
 def _inherited(last: Document, fresh: Detection, replaced: list[Layer]) -> Detection | None:

@@ -211,6 +211,6 @@ def _colour(page: Page, tracks: dict[int, int]) -> None:
         old, new = page.colours.get(id_), PALETTE[track % len(PALETTE)]
         page.colours[id_] = new
         if old is not None and id_ in page.aside and (old != new).any():
-            was, now = line_colours(np.array([old, new]))
+            was, now = line_colours(page.result, np.array([old, new]))
             if np.allclose(page.aside[id_]["edge_color"], was, atol=1e-3):
                 page.aside[id_]["edge_color"] = now.tolist()

@@ -142,14 +142,15 @@ def certainty_colours(certainty: np.ndarray) -> np.ndarray:
     return np.asarray(ensure_colormap("viridis").map(certainty))
 
 
-def line_colours(colours: np.ndarray) -> np.ndarray:
-    """Pale cores, which show on their own points and leave those points' colour in sight."""
-    return opaque(0.6 + 0.4 * colours)
+def line_colours(result: Detection, colours: np.ndarray) -> np.ndarray:
+    """Pale cores, which show on their own points; with no points, full colours."""
+    return opaque(0.6 + 0.4 * colours if len(result.points) else colours)
 
 
 def line_widths(result: Detection, places: np.ndarray) -> np.ndarray:
     if result.pixel_size:
-        return np.asarray(np.maximum(0.3 * result.widths[places] / result.spacing.min(), 0.5))
+        share = 0.3 if len(result.points) else 0.7
+        return np.asarray(np.maximum(share * result.widths[places] / result.spacing.min(), 0.5))
     return np.full(
         len(places), np.ptp(result.segments, axis=(0, 1)).max() / 400 if len(places) else 0
     )

@@ -13,6 +13,7 @@ from scipy import ndimage
 from .region import Region, data_to_data
 
 MAX_PIXELS = 2**30
+MOST_UNTILED = 2**28  # pixels; a chunked plane or volume with more is worked on tile by tile
 
 
 def finest(layer: Layer) -> Any:
@@ -22,12 +23,26 @@ def finest(layer: Layer) -> Any:
 
 def read_region(data: Any, region: Region) -> np.ndarray:
     """Load the searched pixels, and no others."""
-    if not all(0 <= index < data.shape[axis] for axis, index in region.fixed.items()):
-        raise ValueError("the layer has no plane here: move the slider to where it is visible")
+    key = _key(data, region)
     _check_size("the layer", [data.shape[axis] for axis in region.axes])
-    key = tuple(region.fixed.get(axis, slice(None)) for axis in range(region.ndim))
     pixels: np.ndarray = np.asanyarray(data[key])
     return pixels
+
+
+def lazy_region(data: Any, region: Region, along: int | None = None) -> Any:
+    """The searched pixels as a dask array, with the whole of one other axis if that is given."""
+    import dask.array as da  # slow to import
+
+    if not isinstance(data, da.Array):
+        planes = tuple(1 if axis in region.fixed else -1 for axis in range(data.ndim))
+        data = da.from_array(data, getattr(data, "chunks", None) or planes, name=False)
+    return data[_key(data, region, along)]
+
+
+def needs_tiles(data: Any, region: Region) -> bool:
+    """Whether the searched pixels are chunked, and too many to load for no good reason."""
+    size = prod(data.shape[axis] for axis in region.axes)
+    return bool(getattr(data, "chunks", None)) and size > MOST_UNTILED
 
 
 def intensities(layer: Layer, pixels: Any) -> Any:
@@ -41,16 +56,9 @@ def stack_under(layer: Layer | None, region: Region, axis: int) -> Any:
     """The `intensities` of a region as it moves along an axis, none of them read yet."""
     if layer is None:
         return None
-    data = finest(layer)
     if len(region.fixed) == 1 and not (isinstance(layer, Labels) or layer.rgb):
-        return data
-    import dask.array as da  # slow to import
-
-    if not isinstance(data, da.Array):
-        chunks = tuple(1 if k in region.fixed else -1 for k in range(data.ndim))
-        data = da.from_array(data, chunks, name=False)
-    key = region.fixed | {axis: slice(None)}
-    return intensities(layer, data[tuple(key.get(k, slice(None)) for k in range(region.ndim))])
+        return finest(layer)
+    return intensities(layer, lazy_region(finest(layer), region, axis))
 
 
 def read_cover(data: Any, to_data: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -100,9 +108,17 @@ def fill_outlines(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndar
     return np.array(sheet.convert("L")) > 0
 
 
+def _key(data: Any, region: Region, along: int | None = None) -> tuple[Any, ...]:
+    fixed = {axis: index for axis, index in region.fixed.items() if axis != along}
+    if not all(0 <= index < data.shape[axis] for axis, index in fixed.items()):
+        raise ValueError("the layer has no plane here: move the slider to where it is visible")
+    return tuple(fixed.get(axis, slice(None)) for axis in range(region.ndim))
+
+
 def _check_size(name: str, shape: list[int]) -> None:
     if prod(shape) > MAX_PIXELS:
         raise ValueError(
             f"{name} has {' x '.join(map(str, shape))} pixels to read, and the limit is "
-            f"{MAX_PIXELS:,}: crop it, or add a coarser level as a layer of its own"
+            f"{MAX_PIXELS:,}: crop it, or add a coarser level as a layer of its own. Detect "
+            "takes a chunked mask of any size, or a chunked image with a threshold on its values"
         )

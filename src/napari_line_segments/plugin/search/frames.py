@@ -11,6 +11,7 @@ from napari.layers import Labels, Layer, Points
 from ...foreground import likely_side
 from ...foreground.choice import SIDES, chosen_kind
 from ...foreground.colour import without_colour
+from ...series.stacks import Stack
 from ..layers.reading import read_cover, read_region
 from ..layers.region import data_to_data
 from .source import Settings, Source
@@ -31,12 +32,11 @@ class Frames(Source):
         self.axis, self.dtype = axis, np.dtype(np.float32 if self._is_rgb else self.data.dtype)
         self.shape = tuple(self.data.shape[k] for k in (axis, *self.region.axes))
         self._side = SIDES.get(self._choice)
-        self._to_covers = {
-            x: data_to_data(viewer, layer, getattr(settings, x)) for x in self._covers
-        }
-        if "within" in self._covers and not self._to_covers["within"][:, axis].any():
+        covers = self._scope.covers
+        self._to_covers = {x: data_to_data(viewer, layer, getattr(settings, x)) for x in covers}
+        if "within" in covers and not self._to_covers["within"][:, axis].any():
             del self._to_covers["within"]  # the same in every frame
-        self._moving = {name: self._covers.pop(name)[0] for name in self._to_covers}
+        self._moving = {name: covers.pop(name)[0] for name in self._to_covers}
 
     @property
     def _is_rgb(self) -> bool:
@@ -62,7 +62,7 @@ class Frames(Source):
             "stack": self.data if is_plain else self,
             "time_axis": self.axis if is_plain else 0,
             "scales": self._settings.scales,
-            "within": self._within(self.shape[1:]),
+            "within": self._scope.within(self.shape[1:]),
             "spacing": self.region.spacing,
             **self._foreground(),
         }
@@ -73,14 +73,9 @@ class Frames(Source):
             return {"foreground": partial(np.not_equal, 0)}
         if choice is None and threshold is None:
             return {"foreground": "auto"}
-        start = self.region.fixed[self.axis]
-        for frame in np.roll(np.arange(self.shape[0]), -start).tolist():
-            pixels = self[frame,]
-            if (
-                len(known := np.ma.masked_invalid(pixels).compressed())
-                and known.min() < known.max()
-            ):
-                break
-        if kind := chosen_kind(choice, threshold, [pixels]):
+        sample = Stack(self).sample
+        if not sample:
+            return {"foreground": "auto"}
+        if kind := chosen_kind(choice, threshold, sample):
             return {"foreground": kind, "threshold": threshold}
         return {"foreground": SIDES[choice]}

@@ -3,6 +3,7 @@
 from collections import deque
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer, Points
 
 from ...detection import detect_points_steps, detect_steps
+from ...edit.bare import without_points
 from ...options import Options
 from ...progress import Progress, Steps, drain
 from ...result import Detection
@@ -24,6 +26,8 @@ from ..layers.region import Region, put_on_slider
 from .frames import Frames
 from .source import Settings, Source, foreground_note
 from .succession import Succession
+
+_NO_POINTS = "This layer was searched tile by tile, and its points are neither kept nor drawn."
 
 
 class Job:
@@ -81,26 +85,37 @@ class SingleJob(Job):
         lines, points, notes = build_layers(result, self._region, indices)
         if self._sizes is not None and len(points.data):
             points.size = self._sizes[indices]  # so that they cover the source's points
-        self._notes = [_summary(result, self._region), *result.notices, *self._notes, *notes]
+        self._notes = [*result.notices, *self._notes, *notes]
         self.layers = lines, points
 
     def finish(self) -> list[str]:
         new = document_of(self.layers[0])
         result = new.result
-        kept = publish(self._viewer, self.layer, new, self._refills and not result.history)
+        new, kept = publish(self._viewer, self.layer, new, self._refills and not result.history)
         if result.history:
             show_iterations(self._viewer, result, new.lines)
         else:
             remove_iterations(self._viewer, self.layer)
-        return [*self._notes, *kept]
+        notes = [_summary(new.result, self._region), *self._notes]
+        if kept:
+            notes.append(f"Hand edits kept from the last run: {kept}. Undo gives the plain result.")
+        return notes
 
     def _search_pixels(self) -> Steps[Detection]:
-        mask, ignored, notes = yield from self._source.steps()
-        result = yield from detect_steps(
-            mask, self._method, self._seed, exclude=ignored, spacing=self._region.spacing
+        search = partial(
+            detect_steps, method=self._method, seed=self._seed, spacing=self._region.spacing
         )
+        if (tiled := self._source.tiled()) is None:
+            mask, ignored, notes = yield from self._source.steps()
+            result = yield from search(mask, exclude=ignored)
+        else:
+            result = yield from search(tiled.mask, foreground=tiled.side, exclude=tiled.ignored)
+            result, notes = without_points(result), (*tiled.notes, _NO_POINTS)
         metadata = {**result.metadata, "search": self._source.record}
-        return replace(result, notices=(*notes, *result.notices), metadata=metadata)
+        vars(result).update(
+            notices=(*notes, *result.notices), metadata=metadata
+        )  # keeps its errors
+        return result
 
     def _search_points(self) -> Steps[tuple[Detection, np.ndarray]]:
         """Detect in world lengths; also tell which rows of the layer were searched."""
@@ -233,10 +248,9 @@ def detect_series_layer(
 
 
 def _summary(result: Detection, region: Region) -> str:
-    if len(result.points) == 0:
-        return "No segments: there is no foreground here."
     if len(result.segments) == 0:
-        return "No segments found."
+        is_blank = len(result.points) == 0 and _NO_POINTS not in result.notices
+        return "No segments: there is no foreground here." if is_blank else "No segments found."
     table = result.table(region.to_world)
     length, width = (f"{table[c].median():.3g} {region.unit}".strip() for c in ("length", "width"))
     return f"{len(table):,} segment{'s' * (len(table) > 1)}: median length {length}, width {width}."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
+from uuid import uuid4
 
 import numpy as np
 from napari.components import ViewerModel
@@ -10,17 +11,20 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from ...foreground import (
     SCALES,
+    Foreground,
     as_mask,
     foreground_steps,
-    height_band,
     likely_kind,
 )
 from ...foreground.choice import SIDES, Choice, chosen_kind
 from ...foreground.colour import without_colour
 from ...measure.solar import Limb
 from ...progress import Progress, Steps
-from ..layers.reading import fill_outlines, finest, outlines, read_cover, read_region
+from ..layers.reading import finest, lazy_region, needs_tiles, outlines, read_region
 from ..layers.region import Region, data_to_data
+from .scope import Scope
+
+_BLOCK_PIXELS = 2**20
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,15 @@ class Found(NamedTuple):
     notes: tuple[str, ...]
 
 
+class Tiled(NamedTuple):
+    """As `Found`, in dask arrays. `side` says which of two values is the objects, if known."""
+
+    mask: Any
+    side: Foreground | None
+    ignored: Any
+    notes: tuple[str, ...]
+
+
 class Source:
     """A layer as it stood. Make it on the GUI thread; its `steps` can run on any."""
 
@@ -106,7 +119,7 @@ class Source:
             (x for x in get_args(Choice) if x == str(hint)), None
         )
         self.region = region = Region.shown(viewer, layer, settings.volume)
-        self._covers = {
+        covers = {
             name: (finest(other), data_to_data(viewer, layer, other) @ region.embedding)
             for name in ("exclude", "within")
             if isinstance(other := getattr(settings, name), Image | Labels)
@@ -114,7 +127,10 @@ class Source:
         drawn = settings.within if isinstance(settings.within, Shapes) else None
         if len(region.axes) > 2 and (drawn is not None or settings.limb is not None):
             raise ValueError("a drawn region or a band of heights needs a plane, not a volume")
-        self._outlines = None if drawn is None else outlines(viewer, drawn, layer, region)
+        areas = None if drawn is None else outlines(viewer, drawn, layer, region)
+        side = float(np.sqrt(region.spacing.prod()))
+        heights = [None if x is None else x / side for x in settings.heights]
+        self._scope = Scope(covers, areas, settings.limb, heights)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -126,7 +142,7 @@ class Source:
             "scales": list(given.scales),
             "exclude": None if given.exclude is None else given.exclude.name,
             "within": None if given.within is None else given.within.name,
-            "outlines": [outline.tolist() for outline in self._outlines or ()],
+            "outlines": [outline.tolist() for outline in self._scope.outlines or ()],
             "limb": None if given.limb is None else repr(given.limb),
             "heights": list(given.heights),
         }
@@ -140,10 +156,10 @@ class Source:
             pixels = pixels != 0
         elif self.layer.rgb:
             pixels = without_colour(pixels, SIDES.get(choice))
-        if "exclude" in self._covers:
+        if (excluded := self._scope.excluded(pixels.shape)) is not None:
             # Masked here, so that what is excluded has no say in the threshold either.
-            pixels = np.ma.array(pixels, mask=read_cover(*self._covers["exclude"], pixels.shape))
-        within = self._within(pixels.shape)
+            pixels = np.ma.array(pixels, mask=excluded)
+        within = self._scope.within(pixels.shape)
         yield Progress("Finding the foreground", 0.0)
         kind = chosen_kind(choice, threshold, [pixels])
         if kind is None:
@@ -157,20 +173,35 @@ class Source:
         ignored = np.ma.getmaskarray(mask) if np.ma.is_masked(mask) else None
         return Found(np.asarray(mask), ignored, (foreground_note(kind, threshold),))
 
-    def _within(self, shape: tuple[int, ...]) -> np.ndarray | None:
-        within = None
-        if self._outlines is not None:
-            within = fill_outlines(self._outlines, shape)
-        elif "within" in self._covers:
-            within = read_cover(*self._covers["within"], shape)
-        if (limb := self._settings.limb) is not None:
-            side = float(np.sqrt(self.region.spacing.prod()))
-            low, high = (None if x is None else x / side for x in self._settings.heights)
-            band = height_band(shape, limb, low, high)
-            within = band if within is None else within & band
-        if within is not None and not within.any():
-            raise ValueError("no pixel of the layer lies in the region or band that it is kept to")
-        return within
+    def tiled(self) -> Tiled | None:
+        """The foreground of a huge chunked layer, unread; None if it has to be found whole."""
+        if not needs_tiles(self.data, self.region) or getattr(self.layer, "rgb", False):
+            return None
+        import dask.array as da  # slow to import
+
+        pixels, threshold = lazy_region(self.data, self.region), self._settings.threshold
+        ignored = None
+        if not self._scope.is_everything:
+            blocks = da.empty(pixels.shape, chunks=round(_BLOCK_PIXELS ** (1 / pixels.ndim)))
+            how: Any = {"chunks": blocks.chunks, "meta": np.empty(0, bool), "name": uuid4().hex}
+            ignored = da.map_blocks(self._scope.ignored_in, **how)
+        if isinstance(self.layer, Labels):
+            return Tiled(pixels != 0, None, ignored, ())
+        kind = chosen_kind(self._choice, threshold, _some_pieces(pixels))
+        if kind is None:
+            return Tiled(pixels, SIDES.get(self._choice), ignored, ())
+        if threshold is None or kind not in ("above", "below"):
+            return None
+        mask = pixels > threshold if kind == "above" else pixels < threshold
+        mask = da.ma.masked_array(mask, ~np.isfinite(pixels)) if pixels.dtype.kind == "f" else mask
+        return Tiled(mask, None, ignored, (foreground_note(kind, threshold),))
+
+
+def _some_pieces(pixels: Any) -> list[np.ndarray]:
+    """Five, along the diagonal."""
+    sides = np.minimum(pixels.shape, round(_BLOCK_PIXELS ** (1 / pixels.ndim)))
+    corners = np.linspace(0, pixels.shape - sides, 5).astype(int)
+    return [np.asarray(pixels[*map(slice, x, x + sides)]) for x in corners]
 
 
 def foreground_note(kind: str, threshold: float) -> str:

@@ -158,7 +158,9 @@ class Tools:
 
     def _image(self) -> "_Plane | None":
         source, region = source_of(self.document, self.viewer), self.document.region
-        if not isinstance(source, Image) or source.dtype == bool:
+        if not isinstance(source, Image):
+            return None
+        if source.dtype == bool and len(self.document.result.points):  # which are its pixels
             return None
         return _Plane(source, region)
 
