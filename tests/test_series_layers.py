@@ -65,6 +65,13 @@ def test_any_kind_of_layer_gives_the_same_tracks(model, add, axis):
     assert lengths(lines) == [35, 50]
 
 
+def test_a_threshold_applies_to_every_grey_frame(model):
+    stack = 9 * jets() + np.random.default_rng(0).random(jets().shape)
+    image = model.add_image(np.moveaxis(stack, 0, 1))
+    lines, _ = detect_series_layer(model, image, time_axis=1, foreground="high", threshold=5)
+    assert series_of(lines).overview()["points"].tolist() == jets().sum(axis=(1, 2)).tolist()
+
+
 def test_an_exclusion_may_differ_from_frame_to_frame(model):
     cover = np.zeros(jets().shape, int)
     cover[2, :, 30:] = 1

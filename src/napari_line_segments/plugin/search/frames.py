@@ -58,24 +58,22 @@ class Frames(Source):
         """Those of `detect_frames`. It may read frames, so call it in a worker."""
         # The layer's own array is read in the chunks that suit it, and on a cluster's workers.
         is_plain = len(self.region.fixed) == 1 and not (self._is_rgb or self._moving)
+        stack, axis = (self.data, self.axis) if is_plain else (self, 0)
         return {
-            "stack": self.data if is_plain else self,
-            "time_axis": self.axis if is_plain else 0,
+            "stack": stack,
+            "time_axis": axis,
             "scales": self._settings.scales,
             "within": self._scope.within(self.shape[1:]),
             "spacing": self.region.spacing,
-            **self._foreground(),
+            **self._foreground(Stack(stack, axis)),
         }
 
-    def _foreground(self) -> dict[str, Any]:
+    def _foreground(self, stack: Stack) -> dict[str, Any]:
         choice, threshold = self._choice, self._settings.threshold
         if isinstance(self.layer, Labels):
             return {"foreground": partial(np.not_equal, 0)}
-        if choice is None and threshold is None:
+        if (choice is None and threshold is None) or not stack.sample:
             return {"foreground": "auto"}
-        sample = Stack(self).sample
-        if not sample:
-            return {"foreground": "auto"}
-        if kind := chosen_kind(choice, threshold, sample):
+        if kind := chosen_kind(choice, threshold, stack.sample):
             return {"foreground": kind, "threshold": threshold}
         return {"foreground": SIDES[choice]}
