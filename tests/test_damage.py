@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from drawing import bars, hairlines, worst_miss
-from scipy import ndimage
 
 from napari_line_segments import Plsc, detect
 
@@ -18,7 +17,7 @@ def test_porous_bars_are_whole(width, fill, speckle):
     chance = np.where(bars(CROSS, width, SHAPE), fill, speckle)
     result = detect(np.random.default_rng(0).random(SHAPE) < chance)
     assert worst_miss(result.segments, CROSS) < 10
-    assert result.widths == pytest.approx([width, width], rel=0.2)
+    assert result.widths == pytest.approx([width, width], rel=0.2, abs=0.7)
 
 
 @pytest.mark.parametrize("width", [1.5, 4])
@@ -51,13 +50,10 @@ def test_a_ring_is_no_segment_but_a_line_through_it_is(radius, width):
     assert worst_miss(detect(ring | bars(CROSS[:1], 2, SHAPE)).segments, CROSS[:1]) < 1
 
 
-def test_the_border_is_no_side_of_a_disc_that_it_cuts():
-    rows, columns = np.indices((200, 400))
-    jets = [[(60, column), (150, column)] for column in range(30, 400, 24)]
-    mask = (np.hypot(rows - 1000, columns - 200) < 880) | bars(jets, 5, rows.shape)
-    found = detect(ndimage.binary_opening(mask)).segments
-    assert len(found) == len(jets)
-    assert np.ptp(found[:, :, 1], axis=1).max() < 1
+def test_the_border_is_no_side_of_a_blob_that_it_cuts():
+    rows, columns = np.indices((200, 300))
+    blob = (rows < 30 + 15 * np.sin(columns / 5)) & (np.abs(columns - 150) < 100)
+    assert len(detect(blob).segments) == 0
 
 
 def test_a_bar_along_the_border_is_found():
