@@ -33,6 +33,8 @@ def each(function: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
     """
     waiting, results = deque(enumerate(jobs)), {}
     threads = min(len(waiting), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    if threads < 2:
+        return [function(job) for _, job in waiting]
 
     def work() -> None:
         while True:

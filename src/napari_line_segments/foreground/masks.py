@@ -32,7 +32,7 @@ def as_mask(
     known = True if missing is None else ~missing
     if values.dtype != bool:
         on = _pick_value(values, known, foreground)
-    elif np.count_nonzero(seen := values if missing is None else values[known]) in (0, seen.size):
+    elif not (seen := values if missing is None else values[known]).any() or seen.all():
         on = np.zeros(values.shape, bool)
     else:
         on = ~values if foreground == "low" else values

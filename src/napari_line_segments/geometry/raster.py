@@ -69,15 +69,18 @@ def _list_pixels(
     raster: Raster, words: np.ndarray, starts: np.ndarray, first: int, stop: int, points: np.ndarray
 ) -> None:
     per_row, dims = raster.strides[1] // _WORD, raster.dims
-    columns = np.empty(raster.strides[1] + 1, np.int64)
+    busy, columns = np.empty(per_row + 1, np.uint64), np.empty(raster.strides[1] + 1)
     for line in range(first, stop):
-        count = 0
+        # Writing every candidate and counting the right ones is quicker than a branch.
+        row_words, filled, count = words[line * per_row : (line + 1) * per_row], 0, 0
         for k in range(per_row):
-            word = words[np.uint64(line * per_row + k)]
-            if word:
-                for byte in range(_WORD):
-                    columns[np.uint64(count)] = k * _WORD + byte
-                    count += int(np.int64(word >> np.uint64(8 * byte))) & ON
+            busy[np.uint64(filled)] = k
+            filled += row_words[k] != 0
+        for k in range(filled):
+            word, column = row_words[busy[k]], float(np.int64(busy[k]) * _WORD)
+            for byte in range(_WORD):
+                columns[np.uint64(count)] = column + byte
+                count += int(np.int64(word >> np.uint64(8 * byte))) & ON
         plane, row = divmod(line, raster.shape[1])
         for k in range(count):
             i = np.uint64(starts[line * per_row] + k)
@@ -134,8 +137,15 @@ def lane_through(raster: Raster, index: int, axis: int, at: int) -> Lane:
 
 
 @inline
-def has_neighbour(raster: Raster, index: int) -> bool:
-    """Whether a pixel touches another. It may look round the image's edge, which does no harm."""
+def ahead(raster: Raster, index: int, axis: int, steps: int) -> int:
+    """The flags so many pixels further on. It may look round the image's edge: for rates only."""
+    place = min(index + steps * raster.strides[axis], len(raster.cells) - 1)
+    return np.int64(raster.cells[np.uint64(place)])  # type: ignore[return-value]
+
+
+@inline
+def neighbours(raster: Raster, index: int) -> int:
+    """How many others a pixel touches. It may look round the image's edge, which does no harm."""
     planes, found = raster.dims - 2, 0
     for plane in range(-planes, planes + 1):
         for row in range(-1, 2):
@@ -144,5 +154,5 @@ def has_neighbour(raster: Raster, index: int) -> bool:
                 for i in range(middle - 1, middle + 2):
                     found += raster.cells[np.uint64(i)] & ON
             elif middle == index:
-                return True
-    return found > 1
+                return 2
+    return found - 1

@@ -1,5 +1,7 @@
 """The clustering methods, by name."""
 
+from functools import cache
+
 from ..options import Options
 from .dpm import Dpm
 from .method import Method
@@ -22,8 +24,13 @@ def resolve(method: str | Options) -> Method:
     if isinstance(method, Method):
         return method
     if isinstance(method, str) and method in METHODS:
-        return METHODS[method]()
+        return _defaults(METHODS[method])
     raise ValueError(
         f"method must be one of {', '.join(map(repr, METHODS))} or an options object "
         f"such as Plsc(min_length=20), not {method!r}"
     )
+
+
+@cache
+def _defaults(kind: type[Method]) -> Method:
+    return kind()

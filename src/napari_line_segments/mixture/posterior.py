@@ -15,7 +15,7 @@ def memberships(sites: Sites, table: np.ndarray) -> tuple[csc_array, np.ndarray]
     starts = np.zeros(len(table) + 1, np.int32)
     np.cumsum(table[:, NEAR], out=starts[1:], dtype=np.int32)
     indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-    jobs = spans(len(table), min(1 + 3 * len(sites.signal) // POINTS_PER_JOB, 16))
+    jobs = spans(len(table), min(1 + len(sites.signal) // POINTS_PER_JOB, 16))
     each(lambda job: _intensities(sites, table, *job, starts, indices, values), jobs)
     labels = _normalise(sites.clutter, starts, indices, values)
     shares = values[: starts[-1]], indices[: starts[-1]], starts

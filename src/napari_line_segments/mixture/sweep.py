@@ -62,7 +62,8 @@ def update_rows(sites: Sites, table: np.ndarray, rows: np.ndarray, tolerance: fl
         if gain(after) <= gain(before) and row[STATE] != NEW:
             shift(sites, new, -1, 0.0, work.near)
             new, after = old, lay(sites, row, old, work)
-        slack = 10.0 if new.solid else 1.0
+        # A hairline's own width is too fine a measure for where it lies on the pixels.
+        slack = 10.0 * max(12 * sites.least_sigma / new.width, 1.0) if new.solid else 1.0
         row[STATE] = MOVING if movement(old, new) > slack * tolerance else SETTLED
         if gain(after) <= 0:
             shift(sites, new, -1, 0.0, work.near)

@@ -11,7 +11,7 @@ from ..geometry.raster import (
     TRIED,
     Pixel,
     Raster,
-    has_neighbour,
+    neighbours,
     lane_through,
     pixel_of,
     run_through,
@@ -116,8 +116,6 @@ def find_candidates(
         pixel, index = pixel_of(raster, grid, i)
         if raster.cells[np.uint64(index)] & (COVERED | RETRIED if retrying else TRIED):
             continue
-        if not has_neighbour(raster, index):
-            continue
         for axis in range(1, 3):
             if (pixel[3 - axis] + retrying) % _SCAN_EVERY and (
                 raster.dims == 2 or (pixel[0] + retrying) % _SCAN_EVERY
@@ -125,6 +123,8 @@ def find_candidates(
                 continue
             if pixel[axis] and raster.cells[index - raster.strides[axis]] & ON:
                 continue
+            if neighbours(raster, index) < 2:
+                break
             stroke = _section(raster, pixel, index, axis, territory[1], retrying)
             if stroke.score > 0:
                 stroke = grown(raster, stroke, max_gap, retrying, log)

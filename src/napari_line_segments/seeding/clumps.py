@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..geometry.grid import Grid
-from ..geometry.raster import COVERED, ON, Raster, flags, lane_through, pixel_of
+from ..geometry.raster import COVERED, ON, Raster, ahead, pixel_of
 from ..kernels import kernel
 from ..mixture.segment import HALF, WIDTH
 from .noise import SAMPLE, Noise
@@ -16,13 +16,12 @@ def clumps_of_clutter(raster: Raster, grid: Grid, noise: Noise) -> tuple[float, 
     """The mean run of uncovered foreground, which is 1 for speckle, and the number of clumps."""
     count, followed, skipped, every = 4, 0, 0, 1 + len(grid.points) // SAMPLE
     for i in range(0, len(grid.points), every):
-        pixel, index = pixel_of(raster, grid, i)
+        index = pixel_of(raster, grid, i)[1]
         if not raster.cells[index] & COVERED:
             for axis in range(3 - raster.dims, 3):
-                lane = lane_through(raster, index, axis, pixel[axis])
                 count += 1
-                followed += flags(raster.cells, lane, pixel[axis] + 1) & (ON | COVERED) == ON
-                skipped += flags(raster.cells, lane, pixel[axis] + 2) & (ON | COVERED) == ON
+                followed += ahead(raster, index, axis, 1) & (ON | COVERED) == ON
+                skipped += ahead(raster, index, axis, 2) & (ON | COVERED) == ON
     # Within a porous streak, pixels are as often on two steps away as one: that is no clump.
     chance = max(noise.speckle, noise.pitted * skipped / count)
     run = max(count / (count - followed) * (1 - chance), 1 + 1e-9)

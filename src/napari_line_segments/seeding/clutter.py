@@ -7,7 +7,7 @@ from ..geometry.raster import (
     COVERED,
     MISSING,
     Raster,
-    has_neighbour,
+    neighbours,
     pixel_of,
 )
 from ..kernels import inline, kernel
@@ -73,7 +73,7 @@ def specks(raster: Raster, grid: Grid, pitted: bool) -> np.ndarray:
         index = pixel_of(raster, grid, i)[1]
         if not raster.cells[index] & COVERED:
             loose[count], lone[alone] = i, i
-            count, alone = count + 1, alone + (not has_neighbour(raster, index))
+            count, alone = count + 1, alone + (not (pitted or neighbours(raster, index)))
     expected = count * (1 - count / len(raster.cells)) ** (3**raster.dims - 1)
     chosen = loose[:count] if pitted or alone > 0.4 * expected else lone[:alone]
     found = np.empty((len(chosen), raster.dims))

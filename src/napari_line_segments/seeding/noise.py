@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.grid import Grid
-from ..geometry.raster import MISSING, ON, Raster, flags, lane_through, pixel_of
+from ..geometry.raster import MISSING, ON, Raster, ahead, pixel_of
 from ..kernels import kernel
 
 SAMPLE = 3000  # pixels that a rate is estimated from
@@ -50,12 +50,11 @@ def _pitting(raster: Raster, grid: Grid) -> float:
     """
     holes = edges = insides = 0
     for i in range(0, len(grid.points), 1 + len(grid.points) // SAMPLE):
-        pixel, index = pixel_of(raster, grid, i)
+        index = pixel_of(raster, grid, i)[1]
         for axis in range(3 - raster.dims, 3):
-            lane = lane_through(raster, index, axis, pixel[axis])
-            first = flags(raster.cells, lane, pixel[axis] + 1) & (ON | MISSING) != 0
-            second = flags(raster.cells, lane, pixel[axis] + 2) & ON != 0
-            holes += second & (not first)
-            edges += first & (not second)
+            first = ahead(raster, index, axis, 1) & (ON | MISSING) != 0
+            second = ahead(raster, index, axis, 2) & ON != 0
+            holes += second > first
+            edges += first > second
             insides += first & second
     return holes / (edges + 10) * holes / (holes + insides + 10)

@@ -19,12 +19,24 @@ def on_rings(raster: Raster, table: np.ndarray) -> np.ndarray:
     found = np.zeros(len(table), np.bool_)
     if raster.dims == 2:
         for row in table:
-            for side in (-1.0, 1.0):
-                if not _is_marked(raster, load(row)):
-                    _seek_ring(raster, load(row), side)
+            chord = load(row)
+            if _runs_on(raster, chord, -1.0) and _runs_on(raster, chord, 1.0):
+                for side in (-1.0, 1.0):
+                    if not _is_marked(raster, chord):
+                        _seek_ring(raster, chord, side)
         for j in range(len(table)):
             found[j] = _is_marked(raster, load(table[j]))
     return found
+
+
+@inner
+def _runs_on(raster: Raster, chord: Segment, end: float) -> bool:
+    """Whether there is foreground just past an end, straight on or to either side."""
+    (_, y, x), (_, dy, dx) = end_of(chord, end * (1 + 1.5 / chord.half)), chord.axis
+    found = 0
+    for aside in (-1.0, -0.5, 0.0, 0.5, 1.0):
+        found |= _is_on(raster, y + aside * (chord.width + 1) * dx, x - aside * (chord.width + 1) * dy)
+    return found != 0
 
 
 @inner

@@ -14,7 +14,7 @@ from .selection import footprints, select
 from .stroke import FIELDS
 from .tips import as_segments
 
-_LEAST_TO_SHARE = 12_000  # points; fewer are done before a second thread has woken
+_LEAST_TO_SHARE = 25_000  # points; fewer are done before a second thread has woken
 
 
 def find_strokes(raster: Raster, grid: Grid, noise: Noise, max_gap: float) -> Steps[np.ndarray]:
