@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels import inline, inner, kernel
-from .vectors import Vector, point, project
+from .vectors import Vector, minus, point, project
 
 
 class Grid(NamedTuple):
@@ -76,22 +76,16 @@ def _cells(
 
 @inline
 def _clipped(
-    grid: Grid,
-    k: int,
-    cell: int,
-    centre: Vector,
-    axis: Vector,
-    span: tuple[float, float],
-    pad: float,
+    grid: Grid, plane: int, centre: Vector, axis: Vector, half: float, pad: float
 ) -> tuple[float, float]:
-    """The part of a span of the line that is within `pad` of one layer of cells."""
-    if abs(axis[k]) < 1e-9:
-        return span
-    wall = grid.origin[k] + cell * grid.cell[k] - centre[k]
-    pad -= grid.slack[k]
-    a = (wall - pad if cell > 0 else -np.inf) * (1 / axis[k])
-    b = (wall + grid.cell[k] + pad if cell < grid.shape[k] - 1 else np.inf) * (1 / axis[k])
-    return max(span[0], min(a, b)), min(span[1], max(a, b))
+    """The span of a segment that is within `pad` of one plane of cells."""
+    if abs(axis[0]) < 1e-9:
+        return -half, half
+    wall = grid.origin[0] + plane * grid.cell[0] - centre[0]
+    pad -= grid.slack[0]
+    a = (wall - pad if plane > 0 else -np.inf) / axis[0]
+    b = (wall + grid.cell[0] + pad if plane < grid.shape[0] - 1 else np.inf) / axis[0]
+    return max(-half, min(a, b)), min(half, max(a, b))
 
 
 class Nearby(NamedTuple):
@@ -124,17 +118,26 @@ def gather(
         radius * np.sqrt(z * z + x * x),
         radius * np.sqrt(x * x + y * y),
     )
+    # Seen along the planes' axis the cylinder is a strip, whose columns move on with each row.
+    slope = z / (y if abs(y) > 1e-9 else 1e-9)
+    row_reach = grid.cell[1] / 2 - grid.slack[1]
+    reach = radius * np.sqrt(1 + slope * slope) + row_reach * abs(slope) - grid.slack[2]
+    start = centre[2] - grid.origin[2] + slope * (grid.origin[1] + grid.cell[1] / 2 - centre[1])
+    start, step, reach = start / grid.cell[2], slope * grid.cell[1] / grid.cell[2], reach / grid.cell[2]
     count, room = 0, len(out.indices) - 1
     first_plane, last_plane = _cells(grid, 0, centre, axis, (-half, half), pad[0])
     for plane in range(first_plane, last_plane + 1):
-        in_plane = _clipped(grid, 0, plane, centre, axis, (-half, half), pad[0])
+        in_plane = _clipped(grid, plane, centre, axis, half, pad[0])
         first_row, last_row = _cells(grid, 1, centre, axis, in_plane, pad[1])
+        leftmost, rightmost = _cells(grid, 2, centre, axis, in_plane, pad[2])
         for row in range(first_row, last_row + 1):
-            in_row = _clipped(grid, 1, row, centre, axis, in_plane, pad[1])
-            first, last = _cells(grid, 2, centre, axis, in_row, pad[2])
+            first, last = leftmost, rightmost
+            if 0 < row < grid.shape[1] - 1:  # the outermost rows also hold what lies beyond them
+                first = min(max(int(start + step * row - reach), leftmost), rightmost)
+                last = min(max(int(start + step * row + reach), leftmost), rightmost)
             base = (plane * grid.shape[1] + row) * grid.shape[2]
-            for i in range(grid.starts[base + first], grid.starts[base + last + 1]):
-                along, across2 = project(point(grid.points, i), centre, axis)
+            for i in range(grid.starts[np.uint64(base + first)], grid.starts[np.uint64(base + last + 1)]):
+                along, across2 = _placed(grid.points, i, centre, axis)
                 # Writing every point and keeping some is quicker than a branch.
                 k = np.uint64(count)
                 out.indices[k], out.along[k], out.across2[k] = i, along, across2
@@ -142,3 +145,12 @@ def gather(
                 if count == room:
                     return count
     return count
+
+
+@inline
+def _placed(points: np.ndarray, i: int, centre: Vector, axis: Vector) -> tuple[float, float]:
+    """As `project`, with a third of its arithmetic in a plane."""
+    if points.shape[1] == 3:
+        return project(point(points, i), centre, axis)
+    _, y, z = minus(point(points, i), centre)
+    return y * axis[1] + z * axis[2], (y * axis[2] - z * axis[1]) ** 2

@@ -15,6 +15,7 @@ from ..kernels import inline, inner
 from .segment import Segment, core_of, cross_section, gaussian_width, mass_of, profile
 
 _FULL = 0.97  # a segment never makes a pixel certain, so it can always be lifted again
+_PER_CHECK = 12  # points whose likelihood ratios can be multiplied without overflow
 
 
 class Sites(NamedTuple):
@@ -114,16 +115,16 @@ def shift(sites: Sites, segment: Segment, sign: int, margin: float, near: Nearby
     """
     count = gather_near(sites, segment, margin, near)
     evidence, factor, present = 0.0, 1.0, 0.0
-    for k in range(count):
-        i, own = near.indices[k], near.values[k]
-        if sign < 0:
-            sites.signal[i] = max((sites.signal[i] - own) / (1 - sites.pixel * own), 0.0)
-        others = background(sites, i)
-        if sign > 0:
-            sites.signal[i] = combined(sites, sites.signal[i], own)
-        factor *= combined(sites, others, own) / others
-        present += own * sites.pixel
-        if factor > 1e200:  # one logarithm serves many points
+    for start in range(0, count, _PER_CHECK):
+        for k in range(np.uint64(start), np.uint64(min(start + _PER_CHECK, count))):
+            i, own = near.indices[k], near.values[k]
+            signal = sites.signal[i]
+            if sign < 0:
+                signal = max((signal - own) / (1 - sites.pixel * own), 0.0)
+            sites.signal[i] = combined(sites, signal, own) if sign > 0 else signal
+            factor *= 1 + own * (1 / combined(sites, signal, sites.clutter[i]) - sites.pixel)
+            present += own * sites.pixel
+        if factor > 1e80:  # one logarithm serves many points
             evidence, factor = evidence + math.log(factor), 1.0
     absent = max(mass_of(segment, dims_of(sites)) - present, 0.0)
     cost = absence_weight(sites, segment) * absent + penalty(sites, segment)
