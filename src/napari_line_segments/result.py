@@ -156,6 +156,7 @@ class Detection:
             )
         # A line that was put in place, not fitted, has no errors to speak of.
         placed = np.isnan(self.significance[rows]) & (self.origins[rows] != "detected")
+        placed |= len(self.points) == 0  # nor has a result that was kept without its points
         return np.where(placed, np.nan, angle), np.where(placed, np.nan, place)
 
     @property

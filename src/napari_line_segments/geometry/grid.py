@@ -120,10 +120,10 @@ def gather(
     )
     # Seen along the planes' axis the cylinder is a strip, whose columns move on with each row.
     slope = z / (y if abs(y) > 1e-9 else 1e-9)
-    row_reach = grid.cell[1] / 2 - grid.slack[1]
+    row_reach, per_cell = grid.cell[1] / 2 - grid.slack[1], 1 / grid.cell[2]
     reach = radius * np.sqrt(1 + slope * slope) + row_reach * abs(slope) - grid.slack[2]
     start = centre[2] - grid.origin[2] + slope * (grid.origin[1] + grid.cell[1] / 2 - centre[1])
-    start, step, reach = start / grid.cell[2], slope * grid.cell[1] / grid.cell[2], reach / grid.cell[2]
+    start, step, reach = start * per_cell, slope * grid.cell[1] * per_cell, reach * per_cell
     count, room = 0, len(out.indices) - 1
     first_plane, last_plane = _cells(grid, 0, centre, axis, (-half, half), pad[0])
     for plane in range(first_plane, last_plane + 1):
@@ -133,10 +133,11 @@ def gather(
         for row in range(first_row, last_row + 1):
             first, last = leftmost, rightmost
             if 0 < row < grid.shape[1] - 1:  # the outermost rows also hold what lies beyond them
-                first = min(max(int(start + step * row - reach), leftmost), rightmost)
-                last = min(max(int(start + step * row + reach), leftmost), rightmost)
+                first = int(min(max(start + step * row - reach, leftmost), rightmost))
+                last = int(min(max(start + step * row + reach, leftmost), rightmost))
             base = (plane * grid.shape[1] + row) * grid.shape[2]
-            for i in range(grid.starts[np.uint64(base + first)], grid.starts[np.uint64(base + last + 1)]):
+            low, high = np.uint64(base + first), np.uint64(base + last + 1)
+            for i in range(grid.starts[low], grid.starts[high]):
                 along, across2 = _placed(grid.points, i, centre, axis)
                 # Writing every point and keeping some is quicker than a branch.
                 k = np.uint64(count)

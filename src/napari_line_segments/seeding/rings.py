@@ -35,7 +35,9 @@ def _runs_on(raster: Raster, chord: Segment, end: float) -> bool:
     (_, y, x), (_, dy, dx) = end_of(chord, end * (1 + 1.5 / chord.half)), chord.axis
     found = 0
     for aside in (-1.0, -0.5, 0.0, 0.5, 1.0):
-        found |= _is_on(raster, y + aside * (chord.width + 1) * dx, x - aside * (chord.width + 1) * dy)
+        found |= _is_on(
+            raster, y + aside * (chord.width + 1) * dx, x - aside * (chord.width + 1) * dy
+        )
     return found != 0
 
 
