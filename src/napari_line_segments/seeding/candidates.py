@@ -11,8 +11,8 @@ from ..geometry.raster import (
     TRIED,
     Pixel,
     Raster,
-    neighbours,
     lane_through,
+    neighbours,
     pixel_of,
     run_through,
 )
