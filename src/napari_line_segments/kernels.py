@@ -14,12 +14,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _DIGEST = sha256(b"".join(text for text in _SOURCES if b"@kernel" in text or b"@in" in text))
 _TAG = _DIGEST.hexdigest()[:10]
-_FLAGS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "fastmath": {"contract", "arcp", "reassoc", "nsz"},  # but infinities and NaN still count
-}
+# No fastmath: its last digits differ between a process that compiled and one that read the cache.
+_FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER_FLAGS: dict[str, Any] = _FLAGS | {"_nrt": False, "no_cpython_wrapper": True}
 
 

@@ -108,5 +108,5 @@ def profile(core: Core, along: float, across2: float) -> float:
     distance2 = beyond * beyond + aside * aside
     # exp(-x) as (exp(-x / 64)) ** 64, with no call or branch, so that loops over it vectorise.
     x = core.falloff / 64 * distance2
-    value = (1 - x * (1 - x * (1 / 2 - x * (1 / 6 - x / 24)))) ** 64
+    value = (1 - x * (1 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24))))) ** 64
     return value if distance2 < core.reach**2 else 0.0

@@ -134,7 +134,8 @@ def updated(sites: Sites, segment: Segment, count: int, zone: float, work: Works
     sums, near = no_moments(), work.near
     for k in range(count):
         offset = minus(point(sites.grid.points, near.indices[k]), segment.centre)
-        sums = including(sums, offset, work.weights[k] * (low <= near.along[k] <= high))
+        inside = (low <= near.along[k]) & (near.along[k] <= high)
+        sums = including(sums, offset, work.weights[k] * inside)
     if sums.weight < 2:
         return segment
     ends = moved(segment.centre, segment.axis, low), moved(segment.centre, segment.axis, high)

@@ -31,7 +31,7 @@ def _refitted_band(
         for row in range(stretch.first_row, stretch.last_row + 1):
             entry = log[np.uint64(row)]
             r, t = min(max(entry[RESIDUALS + 2 * k + side], -1e9), 1e9), entry[STEP] - origin
-            w = 1 / (1 + (r / scale) ** 2) ** 2
+            w = 1 / (1 + 1 / scale**2 * r**2) ** 2
             n, sum_t, sum_r = n + w, sum_t + w * t, sum_r + w * r
             spread, covariance = spread + w * t * t, covariance + w * t * r
             squares += w * r * r

@@ -74,10 +74,15 @@ def _manner(raster: Raster, stroke: Stroke, max_gap: float) -> Manner:
 
 
 @inline
-def _worth(residual: float, tolerance: float, absent_cost: float) -> float:
-    if is_seen(residual):
-        return 1 - 0.5 * (residual / tolerance) ** 2
-    return _BURIED_WORTH if residual == BURIED else -absent_cost
+def _worth(low: float, high: float, tolerance: float, absent_cost: float) -> float:
+    """The mean over two opposite sides, from their residuals."""
+    worth = 0.0
+    for residual in (low, high):
+        if is_seen(residual):
+            worth += 1 - 0.5 / tolerance**2 * residual**2
+        else:
+            worth += _BURIED_WORTH if residual == BURIED else -absent_cost
+    return worth / 2
 
 
 @inner
@@ -104,11 +109,10 @@ def walk(
         behind = gap = drift = 0.0
         while lowest <= t <= highest and gap <= manner.longest_gap and behind <= manner.patience:
             a, b = c, d = residuals(raster.cells, sides_u, t, drift, tolerance)
+            worth = _worth(a, b, tolerance, manner.absent_cost)
             if raster.dims == 3:
                 c, d = residuals(raster.cells, sides_v, t, 0.0, tolerance)
-            worth = 0.0
-            for residual in (a, b, c, d):
-                worth += _worth(residual, tolerance, manner.absent_cost) / 4
+                worth = (worth + _worth(c, d, tolerance, manner.absent_cost)) / 2
             seen = is_seen(a) | is_seen(b) | is_seen(c) | is_seen(d)
             hollow = (thick or not seen) and not on_axis(raster, frame, stroke, t)
             if hollow and thick:
