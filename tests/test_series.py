@@ -1,4 +1,5 @@
 import threading
+import time
 import weakref
 from collections import Counter
 from datetime import timedelta
@@ -13,6 +14,7 @@ from astropy.time import Time
 from pandas.testing import assert_frame_equal
 
 from napari_line_segments import Plsc, detect, detect_frames, detect_series, find_foreground
+from napari_line_segments.parallel import each
 from napari_line_segments.scheduling import run_tasks
 from napari_line_segments.series import stacks
 
@@ -106,9 +108,17 @@ def test_tasks_run_at_once_but_those_of_a_task_in_its_thread(monkeypatch):
 
     def task():
         both.wait()
-        return list(run_tasks(threading.get_ident, [(), ()])) == [threading.get_ident()] * 2
+        threads = {*run_tasks(threading.get_ident, [(), ()]), *each(pause, range(4))}
+        both.wait()
+        return threads == {threading.get_ident()}
+
+    def pause(_):
+        time.sleep(0.005)  # in which a helper would take the next job
+        return threading.get_ident()
 
     assert list(run_tasks(task, [(), ()])) == [True, True]
+    [turns] = run_tasks(each, [(lambda _: both.wait(), range(2))])  # a lone task has both threads
+    assert sorted(turns) == [0, 1]
 
 
 @pytest.mark.parametrize("is_ink", [False, True])

@@ -3,9 +3,11 @@ so that number does not change a result."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from threading import get_ident
 from typing import TypeVar
 
 import numba
@@ -16,6 +18,8 @@ R = TypeVar("R")
 
 POINTS_PER_JOB = 50_000
 
+_sharers: set[int] = set()  # the threads that are in `sharing`
+
 
 @cache
 def _pool() -> ThreadPoolExecutor:
@@ -24,15 +28,34 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):  # a forked child has none of the pool's threads
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_sharers.clear)
+
+
+def thread_count() -> int:
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Count this thread among those that run side by side, and so divide the cores."""
+    _sharers.add(get_ident())
+    try:
+        yield
+    finally:
+        _sharers.discard(get_ident())
+
+
+def is_sharing() -> bool:
+    return get_ident() in _sharers
 
 
 def each(function: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
-    """Map over the jobs with up to NUMBA_NUM_THREADS threads.
+    """Map over the jobs with up to NUMBA_NUM_THREADS threads, or a task's share of them.
 
     The caller is one of them, so it never waits for a pool that others have filled.
     """
     waiting, results = deque(enumerate(jobs)), {}
-    threads = min(len(waiting), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    threads = min(len(waiting), thread_count() // max(len(_sharers), 1))
     if threads < 2:
         return [function(job) for _, job in waiting]
 

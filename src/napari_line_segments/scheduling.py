@@ -5,16 +5,14 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-import numba
+from .parallel import is_sharing, sharing, thread_count
 
 R = TypeVar("R")
 
 _TASKS_PER_THREAD = 2  # one running, and one ready for when it ends
-_is_in_task = ContextVar("is_in_task", default=False)
 
 
 def run_tasks(
@@ -27,15 +25,15 @@ def run_tasks(
     fixed arguments with `functools.partial`. An error in a task is raised here. Closing the
     generator drops the tasks that have not started. Tasks of a task run one by one, in its thread.
     """
-    if _is_in_task.get():
-        yield from (_run(function, *job) for job in jobs)
+    if is_sharing():
+        yield from (function(*map(computed, job)) for job in jobs)
         return
     pending: deque[Any] = deque()
     with ExitStack() as stack:
         if client := active_client():
             submit, threads = partial(_submit, client), sum(client.nthreads().values())
         else:
-            threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+            threads = thread_count()
             pool: Any = stack.enter_context(ThreadPoolExecutor(threads))
             submit = partial(pool.submit, _run)
         stack.callback(lambda: [future.cancel() for future in pending])
@@ -60,7 +58,7 @@ def active_client() -> Any:
 
 def computed(piece: Any) -> Any:
     """A dask array's values, which a task works out in its own thread. Anything else as it is."""
-    scheduler = "synchronous" if _is_in_task.get() else None
+    scheduler = "synchronous" if is_sharing() else None
     return piece.compute(scheduler=scheduler) if is_lazy(piece) else piece
 
 
@@ -82,11 +80,8 @@ def is_lazy(piece: Any) -> bool:
 
 
 def _run(function: Callable[..., R], *job: Any) -> R:
-    token = _is_in_task.set(True)
-    try:
+    with sharing():
         return function(*map(computed, job))
-    finally:
-        _is_in_task.reset(token)
 
 
 def _submit(client: Any, function: Callable[..., Any], *job: Any) -> Any:
