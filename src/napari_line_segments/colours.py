@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .geometry.ends import lengths_of
 from .result import Detection
 
 # Bright enough for napari's black canvas, and none of them near the grey of clutter.
@@ -69,7 +70,7 @@ def _contacts(result: Detection, rows: np.ndarray | slice) -> Any:
     Of D + 1 grids shifted along the diagonal, one keeps any two close points in the same cell.
     """
     members = sparse.coo_array(sparse.csr_array(result.memberships)[rows] > 0.1)
-    lengths = np.linalg.norm(np.diff(result.segments, axis=1)[:, 0] * result.spacing, axis=1)
+    lengths = lengths_of(result.segments * result.spacing)
     side = max(6 * np.median(result.widths), np.median(lengths) / 8) or 1.0
     places = result.points[rows][members.row] * (result.spacing / side)
     ndim, count = places.shape[1], len(result.segments)

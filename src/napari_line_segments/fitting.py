@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from .geometry.directions import stretches
+from .geometry.ends import lengths_of
 from .inputs.data import Data, Placement
 from .methods.method import Fit, Method
 from .progress import Steps
@@ -29,8 +30,7 @@ def fit_steps(
     memberships, labels = fit.memberships, fit.labels
     kept: slice | np.ndarray = slice(None)
     if options.drops_segments:
-        lengths = np.linalg.norm(np.diff(fit.segments, axis=1)[:, 0] * to_user, axis=1)
-        kept = options.allows(lengths, widths)
+        kept = options.allows(lengths_of(fit.segments * to_user), widths)
         renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         memberships, labels = memberships[:, kept], renumbered[labels]
     if placed.rows is not None:

@@ -1,9 +1,10 @@
 """What every method returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
 AXES = ("plane", "row", "col")
 # The fields of a Detection that have an entry for each segment.
 PER_SEGMENT = ("segments", "widths", "significance", "ids", "origins", "classes", "notes", "shown")
+
+
+class Part(NamedTuple):
+    """The per-point fields of a Detection, for some of its points."""
+
+    points: np.ndarray
+    memberships: sparray
+    labels: np.ndarray
 
 
 def _unset() -> np.ndarray:
@@ -124,6 +133,16 @@ class Detection:
         """The extras that hold coordinates for each segment, and so have shape (m, ..., D)."""
         shape = len(self.segments), len(self.spacing)
         return {k: v for k, v in self.extras.items() if v.shape[:1] + v.shape[1:][-1:] == shape}
+
+    def parts(self) -> Iterator[Part]:
+        """The points with their memberships and labels: all at once, or tile after tile."""
+        yield Part(self.points, self.memberships, self.labels)
+
+    def noting(self, *notices: str, **metadata: Any) -> Self:
+        """With more of both. Unlike `replace`, it keeps the errors and loads no tile's points."""
+        new = copy(self)
+        vars(new).update(notices=(*notices, *self.notices), metadata={**self.metadata, **metadata})
+        return new
 
     def visible(self) -> "Detection":
         """The result without the segments that the filters hide, whose points become clutter."""

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
+from ..geometry.ends import distances
 from ..geometry.grid import grid_of
 from ..mixture import segment as column
 from ..mixture.posterior import memberships
 from ..mixture.sites import Sites
 from ..mixture.sweep import lay_rows
 from ..result import Detection
-from .bars import Bars, distances
+from .bars import Bars
 from .members import Members, amended, box_of
 
 _LEAST_MEMBERS = 3  # a line over fewer points is no fit to them, and has no significance

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..geometry.ends import distances, project
 from ..methods import Plsc
 from ..options import Options
 from ..result import Detection
-from .bars import Bars, covered, distances, project
+from .bars import Bars, covered
 from .change import changed, new_rows, rows_of
 from .members import Members, amended, box_of, meeting
 from .search import among

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.ends import axis_of, distances, lengths_of, project
 from ..methods import Plsc
 from ..result import Detection
-from .bars import Bars, axis_of, distances, joined, project
+from .bars import Bars, joined
 from .density import grain_of
 from .members import Members, box_of
 from .search import among, in_image
@@ -31,7 +32,7 @@ def default_reach(result: Detection) -> float:
 def snapped(result: Detection, guess: np.ndarray, reach: float, image: Any) -> Bars | None:
     """The unexplained object at a (2, D) guess, scaled by spacing; a click has equal ends."""
     members = Members.of(result)
-    length = float(np.linalg.norm(guess[1] - guess[0]))
+    length = float(lengths_of(guess))
     reach = max(reach, 0.1 * length)
 
     def in_points(box: np.ndarray) -> Bars:
@@ -70,7 +71,7 @@ def _pick_at(found: Bars, place: np.ndarray, reach: float) -> Bars | None:
 
 def pick_along(found: Bars, line: np.ndarray, reach: float) -> Bars | None:
     """The bar that best follows a line, joined with any others in line with it under the line."""
-    length, axis = np.linalg.norm(line[1] - line[0]), axis_of(line)
+    length, axis = lengths_of(line), axis_of(line)
     spans = np.sort(project(found.ends, line)[0].clip(0, length), axis=1)
     overlaps = spans[:, 1] - spans[:, 0]
     beside = line[0] + spans[..., None] * axis

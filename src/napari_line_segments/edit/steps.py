@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..geometry.ends import distances, project
 from ..result import Detection
-from .bars import Bars, distances, joined, project
+from .bars import Bars, joined
 from .change import changed, new_rows, places_of, rows_of, shape_of
 from .density import grain_of
 from .members import Members, amended, box_of

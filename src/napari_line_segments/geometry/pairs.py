@@ -29,10 +29,6 @@ class Pairs(NamedTuple):
         return csc_array((self.values, self.indices, self.starts), (points, len(self.starts) - 1))
 
 
-def lengths_of(ends: np.ndarray) -> np.ndarray:
-    return np.asarray(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1))
-
-
 @inner
 def frame_of(ends: np.ndarray) -> Frame:
     span = minus(point(ends, 1), point(ends, 0))

@@ -7,7 +7,8 @@ import numpy as np
 import scipy  # its slower parts load on first use
 from scipy.sparse import csc_array
 
-from ..geometry.pairs import Pairs, along_of, frame_of, lengths_of, set_ends
+from ..geometry.ends import lengths_of
+from ..geometry.pairs import Pairs, along_of, frame_of, set_ends
 from ..geometry.vectors import point, project
 from ..kernels import kernel
 from .data import Data

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..geometry.ends import lengths_of
 from ..result import Detection
 from ..scheduling import is_chunked
 from .sampling import as_image, local_axes, sample, stations
@@ -27,7 +28,7 @@ def intensity_profiles(
     result, pixels = result.visible(), as_image(image, len(result.spacing))
     owner, share, places = stations(result.segments, pixels.shape)
     linear = np.diag(result.spacing) if to_world is None else np.asarray(to_world)[:-1, :-1]
-    lengths = np.linalg.norm(np.diff(result.segments, axis=1)[:, 0] @ linear.T, axis=1)
+    lengths = lengths_of(result.segments @ linear.T)
     values = sample(pixels, places)
     return pd.DataFrame(
         {"id": result.ids[owner], "distance": share * lengths[owner], "intensity": values}

@@ -17,7 +17,7 @@ def sagittas(result: Detection) -> np.ndarray:
     middles, count, dims = result.segments.mean(axis=1), len(lengths), len(result.spacing)
     moments, targets = np.zeros((count, 5)), np.zeros((count, 3, dims - 1))
     # The points of a tiled result need not fit in memory together.
-    for part in result.parts() if hasattr(result, "parts") else [result]:
+    for part in result.parts():
         pairs = part.memberships.tocoo()
         owner = pairs.col
         offsets = (part.points.take(pairs.row, 0) - middles.take(owner, 0)) * result.spacing

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..geometry.ends import lengths_of
 from ..geometry.grid import Grid, grid_of
-from ..geometry.pairs import Frame, Pairs, along_of, lengths_of, pairs_within, set_ends
+from ..geometry.pairs import Frame, Pairs, along_of, pairs_within, set_ends
 from ..geometry.vectors import Vector, dot, minus, moved, norm, point, unit
 from ..inputs.outline import members_of
 from ..kernels import inner, kernel

@@ -6,7 +6,8 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..geometry.pairs import Pairs, lengths_of, strongest
+from ..geometry.ends import lengths_of
+from ..geometry.pairs import Pairs, strongest
 from ..inputs.data import Data
 from ..inputs.outline import columns, cut_at_gaps, members_of, outline, significance
 from ..mixture.segment import LEAST_ELONGATION

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.pairs import Pairs, first_come, lengths_of, pairs_within, parallel_pairs
+from ..geometry.ends import lengths_of
+from ..geometry.pairs import Pairs, first_come, pairs_within, parallel_pairs
 from ..inputs.data import Data
 from ..inputs.outline import longest_gaps, pixel_side
 from ..mixture.segment import GAIN, HALF, PEAK, SIGMA, SKIRT, SOLID, WIDTH, ends_of

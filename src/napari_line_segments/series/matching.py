@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
+from ..geometry.ends import lengths_of
 from .result import Series
 
 NEW = -1
@@ -89,7 +90,7 @@ def _link(
 
 def _neighbours(old: np.ndarray, new: np.ndarray, girths: np.ndarray) -> tuple[np.ndarray, ...]:
     """The pairs in which an end of the new segment is near an end of the old."""
-    reach = 4 * girths + np.linalg.norm(old[:, 1] - old[:, 0], axis=1) / 2
+    reach = 4 * girths + lengths_of(old) / 2
     dims = old.shape[2]
     near = KDTree(new.reshape(-1, dims)).query_ball_point(old.reshape(-1, dims), reach.repeat(2))
     i = np.repeat(np.arange(len(near)) // 2, [len(found) for found in near])

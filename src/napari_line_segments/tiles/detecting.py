@@ -12,14 +12,15 @@ from scipy.sparse import csr_array
 
 from ..fitting import fit_steps
 from ..foreground import Foreground, as_mask
+from ..geometry.ends import lengths_of
 from ..geometry.errors import standard_errors
 from ..inputs.masks import from_mask
 from ..methods import Method
 from ..progress import Progress, Steps, drain
-from ..result import Detection
+from ..result import Detection, Part
 from ..scheduling import run_tasks
 from .cutting import MARGINS, Image, Tile
-from .result import Part, TiledDetection
+from .result import TiledDetection
 from .stitching import Pieces, View, stitch
 
 _WIDTHS_PER_MARGIN = 2  # with less, a thick rod's tip that reaches into a tile passes for a blob
@@ -102,7 +103,7 @@ def tiled_steps(
     ]
     whole, owners = stitch(views, MARGINS[len(spacing)] / 4 * spacing, spacing.max())
     order = np.lexsort(whole.ends.mean(axis=1).T[::-1])
-    lengths = np.linalg.norm(whole.ends[:, 1] - whole.ends[:, 0], axis=1)
+    lengths = lengths_of(whole.ends)
     order = order[options.allows(lengths, whole.widths)[order]]
     places = np.full(len(lengths) + 1, -1)
     places[order] = np.arange(len(order))

@@ -2,24 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, vstack
+from scipy.sparse import csc_array, vstack
 
-from ..result import Detection
-
-
-class Part(NamedTuple):
-    """The per-point fields of a Detection, for the points of one tile."""
-
-    points: np.ndarray
-    memberships: csr_array
-    labels: np.ndarray
+from ..result import Detection, Part
 
 
 class TiledDetection(Detection):
     """The first use of `points`, `memberships` or `labels` reads and fits the image again."""
+
+    _parts: Callable[[], Iterator[Part]]
 
     @classmethod
     def of(
@@ -38,9 +32,8 @@ class TiledDetection(Detection):
     def parts(self) -> Iterator[Part]:
         """The points of one tile after another, of which only a few are in memory at a time."""
         if "points" in vars(self):
-            yield Part(self.points, self.memberships.tocsr(), self.labels)
-        else:
-            yield from vars(self)["_parts"]()
+            return super().parts()
+        return self._parts()
 
     def __repr__(self) -> str:
         return f"<TiledDetection of {len(self.segments):,} segments>"

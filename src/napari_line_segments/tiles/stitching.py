@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..edit.bars import axis_of, project
+from ..geometry.ends import axis_of, lengths_of, project
 
 _LEAST_OVERLAP = 0.6  # of the longer of two pieces, as far as both tiles see them
 _BOW, _MOST_BOW = 0.01, 2  # how far a piece may stray from its object: of its length; in pixels
@@ -93,10 +93,6 @@ def _clipped(ends: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.nd
     return ends[:, :1] + span[..., None] * steps[:, None], (span[:, 1] - span[:, 0]).clip(0)
 
 
-def _lengths(ends: np.ndarray) -> np.ndarray:
-    return np.asarray(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1))
-
-
 def _partners(a: Pieces, b: Pieces, box: np.ndarray, pixel: float) -> tuple[np.ndarray, np.ndarray]:
     """Which of two tiles' pieces are each other's best match within the box that both see."""
     (ends_a, shares_a), (ends_b, shares_b) = _clipped(a.ends, *box), _clipped(b.ends, *box)
@@ -104,11 +100,13 @@ def _partners(a: Pieces, b: Pieces, box: np.ndarray, pixel: float) -> tuple[np.n
     i, j = np.nonzero(np.abs(axis_of(a.ends[seen_a]) @ axis_of(b.ends[seen_b]).T) > 0.95)
     i, j = seen_a[i], seen_b[j]
     along = project(ends_b[j], ends_a[i, None])[0]
-    common = along.clip(0, _lengths(ends_a)[i, None])
-    overlap = np.ptp(common, axis=1) / np.maximum(_lengths(ends_a)[i], _lengths(ends_b)[j])
+    common = along.clip(0, lengths_of(ends_a)[i, None])
+    overlap = np.ptp(common, axis=1) / np.maximum(lengths_of(ends_a)[i], lengths_of(ends_b)[j])
     places = ends_a[i, :1] + common[..., None] * axis_of(ends_a)[i, None]
     apart = project(places, ends_b[j, None])[1].max(axis=1)
-    bow = (_BOW * np.maximum(_lengths(a.ends)[i], _lengths(b.ends)[j])).clip(max=_MOST_BOW * pixel)
+    bow = (_BOW * np.maximum(lengths_of(a.ends)[i], lengths_of(b.ends)[j])).clip(
+        max=_MOST_BOW * pixel
+    )
     allowed = (a.widths[i] + b.widths[j]) / 4 + pixel + bow
     alike = np.flatnonzero((overlap > _LEAST_OVERLAP) & (apart < allowed))
     ranked = alike[np.argsort((apart / allowed - overlap)[alike], kind="stable")]
@@ -119,7 +117,7 @@ def _partners(a: Pieces, b: Pieces, box: np.ndarray, pixel: float) -> tuple[np.n
 
 def _joined(pieces: Pieces, ends: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> Pieces:
     """One segment for each group, from the `ends` and `shares` of its pieces' trusted parts."""
-    count, lengths = groups.max(initial=-1) + 1, _lengths(ends)
+    count, lengths = groups.max(initial=-1) + 1, lengths_of(ends)
     weights = lengths / np.bincount(groups, lengths)[groups]
     averaging = coo_array((weights, (groups, np.arange(len(groups)))), (count, len(groups))).tocsr()
     middles, steps, dims = ends.mean(axis=1), ends[:, 1] - ends[:, 0], ends.shape[2]
