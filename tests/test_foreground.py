@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from napari_line_segments import find_foreground
-from napari_line_segments.foreground import as_mask, likely_side
+from napari_line_segments.foreground import as_mask
+from napari_line_segments.foreground.thresholds import likely_side
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i8", "f2", ">f4"])

@@ -33,4 +33,4 @@ def test_imports_run_one_way():
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
         for name in imports(path):
             assert name[0] != ROOT.name or rank(name[1]) <= rank(own), (path, name)
-            assert name[0] not in GUI or own in ("plugin", "cli"), (path, name)
+            assert name[0] not in GUI or own == "plugin", (path, name)

@@ -16,10 +16,9 @@ from qtpy.QtCore import QPoint, QPointF, Qt, QThreadPool
 from qtpy.QtGui import QWheelEvent
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QComboBox, QLineEdit
 
-from napari_line_segments import METHODS, Options, Plsc, detect, samples
+from napari_line_segments import METHODS, Options, Plsc, detect, samples, searching
 from napari_line_segments.foreground.scanning import scan
 from napari_line_segments.plugin.demo import PLUGIN, open_demo
-from napari_line_segments.plugin.search import jobs as job_module
 from napari_line_segments.plugin.widgets import detect as widget_module
 from napari_line_segments.progress import Progress
 
@@ -129,7 +128,7 @@ def test_a_runtime_error_does_not_lock_the_widget(model, run, line, monkeypatch)
     def fail(*args, **kwargs):
         raise RuntimeError("<b>lost</b>")
 
-    monkeypatch.setattr(job_module, "detect_steps", fail)
+    monkeypatch.setattr(searching, "detect_steps", fail)
     model.add_image(line)
     assert run() == "Error: <b>lost</b>"
 
@@ -200,9 +199,7 @@ def test_a_new_method_gets_its_own_folded_controls(model, monkeypatch, line, qtb
 
     seen = []
     monkeypatch.setitem(METHODS, "other", Other)
-    monkeypatch.setattr(
-        job_module, "detect_steps", lambda _, **given: seen.append((given["method"], given["seed"]))
-    )
+    monkeypatch.setattr(searching, "detect_steps", lambda _, *given, spacing: seen.append(given))
     model.add_image(line)
     widget = widget_module.DetectWidget(model)
     qtbot.addWidget(widget.native)
@@ -226,7 +223,7 @@ def test_a_new_method_gets_its_own_folded_controls(model, monkeypatch, line, qtb
 def test_a_stopped_run_leaves_nothing(app, click, qtbot, monkeypatch, how):
     widget = app.window.add_plugin_dock_widget(PLUGIN, "Detect line segments")[1]
     started, release, steps_taken = threading.Event(), threading.Event(), []
-    real_steps = job_module.detect_steps
+    real_steps = searching.detect_steps
 
     def stuck(*args, **kwargs):
         yield Progress("Seeding", 0.25)
@@ -236,7 +233,7 @@ def test_a_stopped_run_leaves_nothing(app, click, qtbot, monkeypatch, how):
             steps_taken.append(progress)
             yield progress
 
-    monkeypatch.setattr(job_module, "detect_steps", stuck)
+    monkeypatch.setattr(searching, "detect_steps", stuck)
     source = app.add_image(np.random.default_rng(0).random((2048, 2048)) < 0.3)
     click(widget.detect_button)
     click(widget.detect_button)
@@ -269,14 +266,14 @@ def test_a_stopped_run_leaves_nothing(app, click, qtbot, monkeypatch, how):
 def test_the_compiling_notice_shows_while_any_of_our_kernels_compiles(
     model, widget, qtbot, monkeypatch, line
 ):
-    release, real_steps = threading.Event(), job_module.detect_steps
+    release, real_steps = threading.Event(), searching.detect_steps
 
     def compiling(*args, **kwargs):
         with event.trigger_event("numba:compile", {"dispatcher": scan}):
             release.wait(60)
         return (yield from real_steps(*args, **kwargs))
 
-    monkeypatch.setattr(job_module, "detect_steps", compiling)
+    monkeypatch.setattr(searching, "detect_steps", compiling)
     model.add_image(line)
     for _ in range(2):  # the second run starts during the compilation
         widget.cancel()

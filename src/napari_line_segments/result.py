@@ -150,13 +150,16 @@ class Detection:
         if kept.all():
             return self
         changes: dict[str, Any] = {name: getattr(self, name)[kept] for name in PER_SEGMENT}
-        return replace(
+        new = replace(
             self,
             memberships=self.memberships.tocsc()[:, kept],
             labels=np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.labels],
             extras={**self.extras, **{k: v[kept] for k, v in self.segment_extras.items()}},
             **changes,
         )
+        if "_errors" in vars(self):  # with no points, they could not be worked out again
+            vars(new)["_errors"] = self.angle_errors[kept], self.position_errors[kept]
+        return new
 
     @cached_property
     def _errors(self) -> tuple[np.ndarray, np.ndarray]:

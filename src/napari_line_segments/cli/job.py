@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..foreground.masking import described
 from ..io.export import write_table
 from ..io.export_series import write_series_rois
 from ..io.overlay import overlay
@@ -25,7 +26,7 @@ from ..series.stacks import Stack
 from ..series.tracking import Tracks, track
 from .folder import FRAMES, OVERLAY, RESULT, ROIS, TABLE, TRACKS
 from .inputs import Input
-from .searching import greys, in_frames, in_image, in_points, in_tiles
+from .searching import greys, in_frames, in_single
 
 _Said = tuple[str, list[str]]  # a summary, and notices
 
@@ -54,12 +55,7 @@ class Job:
 
     def _single(self, given: Input, extras: frozenset[str], stem: str) -> Steps[_Said]:
         pixels = greys(given, self.search) if given.shape else None
-        if pixels is None:
-            result = yield from in_points(given, self.options, self.search)
-        elif given.is_tiled:
-            result = yield from in_tiles(given, self.options, self.search, self.exclude)
-        else:
-            result = yield from in_image(given, pixels, self.options, self.search, self.exclude)
+        result = yield from in_single(given, pixels, self.options, self.search, self.exclude)
         yield Progress("Measuring", 1.0)
         notices = [*result.notices]
         table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
@@ -115,10 +111,4 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _foreground(result: Detection) -> str:
-    """How a grey image became a mask."""
-    kind, threshold = result.metadata.get("foreground"), result.metadata.get("threshold")
-    if threshold is None:
-        return ""
-    if kind in ("above", "below"):
-        return f" (values {kind} {threshold:.5g})"
-    return f" ({kind}{' lines' * (kind != 'edges')}, over {threshold:.3g} times the noise)"
+    return f" ({how})" if (how := described(result.metadata)) else ""

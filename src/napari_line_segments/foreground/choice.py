@@ -1,47 +1,16 @@
 """Which kind of foreground suits an image, when the user has not said."""
 
-from collections.abc import Sequence
-from typing import Literal, TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .finding import Kind
-from .masks import Foreground, is_grey, split_missing
+from .masks import split_missing
 from .regions import without_padding
 from .thresholds import automatic_threshold, explained, likely_side
 
 _TWO_TONES = 0.75  # of the variance, explained by one threshold
 _BULK = 49  # the side of a square that no object fills
 _SMALLEST = 32  # side of an image whose noise can be measured
-
-
-Choice: TypeAlias = Literal["bright", "dark", "edges", "high", "low"]  # as a user puts it
-SIDES: dict[Choice | None, Foreground] = {
-    "bright": "high",
-    "high": "high",
-    "dark": "low",
-    "low": "low",
-}
-_KINDS: dict[Choice, Kind] = {
-    "bright": "bright",
-    "dark": "dark",
-    "edges": "edges",
-    "high": "above",
-    "low": "below",
-}
-
-
-def chosen_kind(
-    choice: Choice | None, threshold: float | None, sample: Sequence[np.ndarray]
-) -> Kind | Literal["auto"] | None:
-    """What a user's choice means for images like these. None if they are masks already."""
-    as_they_are = choice != "edges" and (threshold is None or choice in ("bright", "dark"))
-    if as_they_are and not any(x.dtype != bool and is_grey(x) for x in sample):
-        return None
-    if choice is not None:
-        return _KINDS[choice]
-    return "auto" if threshold is None else likely_side(np.ma.stack(sample))
 
 
 def likely_kind(image: ArrayLike) -> Kind:

@@ -1,11 +1,23 @@
 """A colour picture as one value a pixel."""
 
+from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from .masks import Foreground
 from .thresholds import likely_side
+
+
+def brightness(pixels: Any) -> Any:
+    """Of RGB or RGBA. Lazy pixels stay so."""
+    return pixels[..., :3].sum(axis=-1, dtype=np.float32)
+
+
+def likely_foreground(sample: Sequence[np.ndarray]) -> Foreground:
+    """Whether strokes are brighter or darker than their ground, by the `brightness` of frames."""
+    return "low" if sample and likely_side(np.stack(sample)) == "below" else "high"
 
 
 def without_colour(pixels: np.ndarray, foreground: Foreground | None) -> np.ndarray:
@@ -14,7 +26,7 @@ def without_colour(pixels: np.ndarray, foreground: Foreground | None) -> np.ndar
     if transparent.mean() > 0.5:  # strokes on a transparent sheet
         return pixels[..., 3]
     channels = [np.asarray(pixels[..., index], np.float32) for index in range(3)]
-    is_high = foreground == "high" if foreground else likely_side(sum(channels)) == "above"
+    is_high = (foreground or likely_foreground([reduce(np.add, channels)])) == "high"
     # Shifted until the background is grey, or white on blue would be lost in the blue channel.
     background = np.nanmedian(pixels[::3, ::3, ..., :3].reshape(-1, 3), axis=0)
     tints = (background - background.mean()).tolist()

@@ -37,7 +37,7 @@ def find_foreground(
         "below" for the values beyond one threshold.
     threshold
         For lines and edges, their least signal-to-noise ratio: lower it to find fainter ones.
-        For "above" and "below", a value of the image; `automatic_threshold` if not given.
+        For "above" and "below", a value of the image; chosen from it if not given.
     scales
         For lines and edges, powers of two. Each finds lines up to about five times as wide.
     within
@@ -48,7 +48,7 @@ def find_foreground(
     A boolean array of the image's shape. If values are missing it is a masked array, so that
     they stay missing in `detect`.
     """
-    return drain(foreground_steps(image, kind, threshold, scales=scales, within=within))[0]
+    return drain(foreground_steps(image, kind, threshold, scales=scales, within=within))
 
 
 def foreground_steps(
@@ -58,8 +58,8 @@ def foreground_steps(
     *,
     scales: Sequence[int] = SCALES,
     within: ArrayLike | None = None,
-) -> Steps[tuple[np.ndarray, float]]:
-    """`find_foreground` as a generator that yields its progress. It returns the threshold too."""
+) -> Steps[np.ndarray]:
+    """`find_foreground` as a generator that yields its progress."""
     if kind not in KINDS:
         raise ValueError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
     if threshold is not None and not np.isfinite(threshold):
@@ -82,7 +82,7 @@ def foreground_steps(
         mask = yield from ridge_steps(values, unknown, kind, threshold, scales)
     if ignored.any():
         mask = np.ma.array(mask & ~ignored, mask=ignored, fill_value=False)
-    return mask, threshold
+    return mask
 
 
 def _check_ridges(

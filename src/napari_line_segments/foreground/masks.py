@@ -24,8 +24,7 @@ def as_mask(
     Returns two C-contiguous boolean arrays, which may be the input itself and must not be
     written to. The second is None if nothing is missing; the first is False wherever it is True.
     """
-    if foreground not in (None, "high", "low"):
-        raise ValueError(f"foreground must be 'high', 'low' or None, not {foreground!r}")
+    checked_side(foreground)
     values, missing = split_missing(array)
     check_shape(values.shape)
     missing = add_excluded(missing, exclude, values.shape)
@@ -79,6 +78,12 @@ def _two_values(
     return (same, rest) if first < second else (rest, same)
 
 
+def checked_side(foreground: Foreground | None) -> Foreground | None:
+    if foreground not in (None, "high", "low"):
+        raise ValueError(f"foreground must be 'high', 'low' or None, not {foreground!r}")
+    return foreground
+
+
 def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) not in (2, 3):
         raise ValueError(f"the mask must be 2-D or 3-D, but its shape is {shape}")
@@ -101,6 +106,18 @@ def split_missing(image: ArrayLike) -> tuple[np.ndarray, np.ndarray | None]:
     if values.dtype.kind == "f":
         missing = missing | ~np.isfinite(values)
     return values, np.array(missing, order="C") if missing.any() else None
+
+
+def known_values(frame: np.ndarray) -> np.ndarray:
+    """Those that are not missing, in a row."""
+    values, missing = split_missing(frame)
+    return values.ravel() if missing is None else values[~missing]
+
+
+def varies(frame: np.ndarray) -> bool:
+    """Whether it is not blank."""
+    known = known_values(frame)
+    return bool(known.size and known.min() < known.max())
 
 
 def add_excluded(

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,11 +10,13 @@ from numpy.typing import ArrayLike
 
 from ..detection import detect
 from ..foreground import SCALES
+from ..foreground.masking import Area, Masking, Rule
+from ..foreground.masks import known_values
 from ..methods import resolve
 from ..options import Options
+from ..progress import drain
 from ..result import Detection
 from ..scheduling import run_tasks
-from .masking import Choice, Masking
 from .result import Series, as_seconds
 from .stacks import Stack
 
@@ -47,10 +48,10 @@ def detect_series(
     **settings
         Those of `detect_frames`: foreground, threshold, scales, within, exclude, spacing, frames.
     """
-    shape = Stack(stack, time_axis).shape
-    seconds = as_seconds(times, shape[0])
-    found = dict(detect_frames(stack, method, seed, time_axis=time_axis, **settings))
-    return Series(found, shape, seconds, unit, int(time_axis) % len(shape))
+    source = Stack(stack, time_axis)
+    seconds = as_seconds(times, source.shape[0])
+    found = dict(detect_frames(source, method, seed, **settings))
+    return Series(found, source.shape, seconds, unit, int(time_axis) % len(source.shape))
 
 
 def detect_frames(
@@ -59,7 +60,7 @@ def detect_frames(
     seed: int = 0,
     *,
     time_axis: int = 0,
-    foreground: Choice = None,
+    foreground: Rule = None,
     threshold: float | None = None,
     scales: Sequence[int] = SCALES,
     within: ArrayLike | None = None,
@@ -84,28 +85,41 @@ def detect_frames(
     frames
         The numbers of the frames to search; by default, all.
     """
-    source, options = Stack(stack, time_axis), resolve(method)
+    source = stack if isinstance(stack, Stack) else Stack(stack, time_axis)
     wanted = _checked_frames(frames, source.shape[0])
     for name, cover in {"within": within, "exclude": exclude}.items():
         if cover is not None and np.shape(cover) != source.shape[1:]:
             raise ValueError(f"{name} has shape {np.shape(cover)}, but a frame {source.shape[1:]}")
-    inside = None if within is None else np.asarray(within, bool)
-    masking = Masking(foreground, threshold, tuple(scales), inside).settled(source)
-    search = partial(detect, method=options, seed=seed, exclude=exclude, spacing=spacing)
+    area = Area(None, *(None if x is None else np.asarray(x, bool) for x in (exclude, within)))
+    search = partial(detect, method=resolve(method), seed=seed, spacing=spacing)
+    masking = Masking(foreground, threshold, scales)
+    if source.dtype == bool and foreground in (None, "auto"):
+        masking = Masking("high")
+    elif masking.is_open:
+        masking = masking.settled([area._replace(pixels=frame) for frame in source.sample])
     jobs = zip(wanted, source.frames(wanted), strict=True)
-    with closing(run_tasks(partial(_detect_frame, masking, search), jobs)) as results:
+    with closing(run_tasks(partial(_detect_frame, area, masking, search), jobs)) as results:
         yield from zip(wanted, results, strict=True)
 
 
 def _detect_frame(
-    masking: Masking, search: "partial[Detection]", number: int, frame: np.ndarray
+    area: Area, masking: Masking, search: "partial[Detection]", number: int, pixels: Any
 ) -> Detection:
+    frame, facts = np.asanyarray(pixels), masking.facts
     try:
-        mask, facts = masking.apply(np.asanyarray(frame))
-        result = search(mask)
+        result = search(drain(masking.steps(area._replace(pixels=frame))))
     except ValueError as error:
         raise ValueError(f"frame {number}: {error}") from error
-    return replace(result, metadata={**result.metadata, **facts})
+    if "threshold" in facts:
+        facts["contrast"] = _contrast(frame)
+    return result.noting(**facts)
+
+
+def _contrast(frame: np.ndarray) -> float:
+    """The standard deviation over the mean, the usual measure of seeing."""
+    known = known_values(frame)
+    mean = known.mean(dtype=float) if known.size else 0.0
+    return float(known.std(dtype=float) / abs(mean)) if mean else np.nan
 
 
 def _checked_frames(frames: Sequence[int] | None, count: int) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..foreground.masks import check_shape, split_missing
+from ..foreground.masks import check_shape, varies
 from ..scheduling import computed, is_chunked, is_lazy, known_shape
 
 BLOCK_BYTES = 2**27  # the most that is read at once, from a store that keeps frames together
@@ -65,8 +65,7 @@ class Stack:
     def _ahead(self, numbers: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
         """Those of some frames that are not blank. All are held until `frames` comes to them."""
         for number, frame in zip(numbers, map(_loaded, self.frames(numbers)), strict=True):
-            known = known_values(frame)
-            if known.size and known.min() < known.max():
+            if varies(frame):
                 self._kept[number] = frame
                 yield number, frame
             else:  # a stand-in that takes no memory
@@ -88,12 +87,6 @@ class Stack:
             is_strewn = isinstance(self._array, np.memmap) and self._axis == len(self.shape) - 1
             starts = 0 * numbers if is_strewn else numbers
         return np.asarray(numbers - (numbers - starts) % self._most)
-
-
-def known_values(frame: np.ndarray) -> np.ndarray:
-    """Those that are not missing, in a row."""
-    values, missing = split_missing(frame)
-    return values.ravel() if missing is None else values[~missing]
 
 
 def _loaded(block: Any) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import dask.array as da
 import numpy as np
 
-from ..foreground.masks import add_excluded, check_shape, split_missing
+from ..foreground.masking import Area, Masking
+from ..foreground.masks import Foreground, check_shape, checked_side, split_missing
 from ..parallel import spans
 from ..scheduling import is_lazy, known_shape, run_tasks
 
@@ -29,35 +31,50 @@ class Tile(NamedTuple):
     window: np.ndarray  # what is read: the core and a margin
 
 
-class Image(NamedTuple):
-    """A mask and the pixels to leave out of it, neither of them loaded."""
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Pixels in a dask array, and how each tile of them becomes a mask. `detect` takes it."""
 
-    array: da.Array
-    exclude: Any
+    area: Area
+    masking: Masking
 
     @classmethod
-    def of(cls, mask: Any, exclude: Any) -> "Image":
+    def of(cls, mask: Any, foreground: Foreground | None, exclude: Any) -> "Image":
+        if isinstance(mask, Image):
+            return mask
         array = da.asarray(mask) if is_lazy(mask) else da.from_array(mask, mask.chunks)
-        check_shape(known_shape(array))
-        if exclude is not None:
-            exclude = exclude if hasattr(exclude, "shape") else np.asarray(exclude)
-            if exclude.shape != array.shape:
-                raise ValueError(
-                    f"exclude has shape {exclude.shape}, but the mask has shape {array.shape}"
-                )
-        return cls(array, exclude)
+        if exclude is not None and not hasattr(exclude, "shape"):
+            exclude = np.asarray(exclude)
+        return cls(Area(array, exclude), Masking(checked_side(foreground)))
+
+    def __post_init__(self) -> None:
+        check_shape(shape := known_shape(self.area.pixels))
+        if (exclude := self.area.exclude) is not None and exclude.shape != shape:
+            raise ValueError(f"exclude has shape {exclude.shape}, but the mask has shape {shape}")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.area.pixels.shape)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def chunks(self) -> tuple[int, ...]:
+        return tuple(self.area.pixels.chunksize)
 
     @property
     def grid(self) -> list[int]:
         """The number of tiles along each axis."""
-        return [max(math.ceil(size / SIDES[self.array.ndim]), 1) for size in self.array.shape]
+        return [max(math.ceil(size / SIDES[self.ndim]), 1) for size in self.shape]
 
     def cores(self) -> list[np.ndarray]:
-        cuts = map(spans, self.array.shape, self.grid)
+        cuts = map(spans, self.shape, self.grid)
         return [np.transpose(core) for core in product(*cuts)]
 
     def tile(self, core: np.ndarray, margin: int) -> Tile:
-        return Tile(core, (core + np.array([[-margin], [margin]])).clip(0, self.array.shape))
+        return Tile(core, (core + np.array([[-margin], [margin]])).clip(0, self.shape))
 
     def each(
         self, function: Callable[..., R], tiles: Sequence[Tile]
@@ -65,12 +82,12 @@ class Image(NamedTuple):
         """Yield each tile's place in the list, with `function(tile, values, missing)`."""
         batches = self._batches(tiles)
         jobs = (self._job([tiles[k] for k in batch]) for batch in batches)
-        for k, results in enumerate(run_tasks(partial(_on_tiles, function), jobs)):
+        for k, results in enumerate(run_tasks(partial(_on_tiles, function, self.masking), jobs)):
             yield from zip(batches[k], results, strict=True)
 
     def _batches(self, tiles: Sequence[Tile]) -> list[list[int]]:
         """Tiles within one large chunk share a task, or each would have to read it anew."""
-        side, chunk = SIDES[self.array.ndim], np.array(self.array.chunksize)
+        side, chunk = SIDES[self.ndim], np.array(self.chunks)
         block = np.maximum(chunk, side)
         while block.prod() > max(_PIXELS_PER_TASK, chunk.prod()):
             block[block.argmax()] //= 2
@@ -80,20 +97,18 @@ class Image(NamedTuple):
         return list(batches.values())
 
     def _job(self, tiles: list[Tile]) -> tuple[Any, ...]:
-        corners = np.concatenate([tile.window for tile in tiles])
-        box = _slices(np.array([corners.min(axis=0), corners.max(axis=0)]))
-        return self.array[box], None if self.exclude is None else self.exclude[box], tiles
+        reads = np.array([self.masking.needs(tile.window) for tile in tiles]).clip(0, self.shape)
+        box = np.array([reads[:, 0].min(axis=0), reads[:, 1].max(axis=0)])
+        return tiles, reads, *self.area.cut(_slices(box))
 
 
 def _on_tiles(
-    function: Callable[..., R], pixels: np.ndarray, exclude: np.ndarray | None, tiles: list[Tile]
+    function: Callable[..., R], masking: Masking, tiles: list[Tile], reads: np.ndarray, *loaded: Any
 ) -> list[R]:
-    origin, results = np.min([tile.window[0] for tile in tiles], axis=0), []
-    for tile in tiles:
-        box = _slices(tile.window - origin)
-        values, missing = split_missing(pixels[box])
-        missing = add_excluded(missing, None if exclude is None else exclude[box], values.shape)
-        results.append(function(tile, values, missing))
+    origin, results = reads[:, 0].min(axis=0), []
+    for tile, read in zip(tiles, reads, strict=True):
+        mask = masking.of_tile(Area(*loaded).cut(_slices(read - origin)))
+        results.append(function(tile, *split_missing(mask[_slices(tile.window - read[0])])))
     return results
 
 

@@ -18,7 +18,6 @@ from ..inputs.masks import from_mask
 from ..methods import Method
 from ..progress import Progress, Steps, drain
 from ..result import Detection, Part
-from ..scheduling import run_tasks
 from .cutting import MARGINS, Image, Tile
 from .result import TiledDetection
 from .stitching import Pieces, View, stitch
@@ -46,8 +45,8 @@ class _Fitter(NamedTuple):
     spacing: np.ndarray
     value: Any = None  # of the foreground; None if there is none
 
-    def whole(self, foreground: Foreground | None, pixels: Any, exclude: Any) -> Detection:
-        return self._fit(*as_mask(pixels, foreground, exclude))
+    def whole(self, side: Foreground | None, _: Tile, values: Any, missing: Any) -> Detection:
+        return self._fit(*as_mask(values, side, missing))
 
     def found(self, tile: Tile, values: np.ndarray, missing: np.ndarray | None) -> _Found:
         result = self._in_tile(tile, values, missing)
@@ -84,13 +83,14 @@ def tiled_steps(
     spacing: np.ndarray,
 ) -> Steps[Detection]:
     """`detect_steps` for a chunked array. One that fits in a tile gives a plain result."""
-    image = Image.of(mask, exclude)
+    image = Image.of(mask, foreground, exclude)
     cores = image.cores()
     yield Progress("Reading", 0.0)
     if len(cores) == 1:
-        [result] = run_tasks(partial(_Fitter(options, seed, spacing).whole, foreground), [image])
+        fit = partial(_Fitter(options, seed, spacing).whole, image.masking.side)
+        [(_, result)] = image.each(fit, [image.tile(cores[0], 0)])
         return result
-    value = yield from _foreground_value(image, foreground)
+    value = yield from _foreground_value(image)
     # Limits hold for whole segments, not for their pieces.
     unlimited = options.model_copy(update={**_NO_LIMITS, "record_iterations": False})
     fitter = _Fitter(unlimited, seed, spacing, value)
@@ -130,20 +130,21 @@ def tiled_steps(
     )
 
 
-def _foreground_value(image: Image, foreground: Foreground | None) -> Steps[Any]:
+def _foreground_value(image: Image) -> Steps[Any]:
     """The value that `as_mask` would take for the foreground of the whole image, if any."""
     counts: Counter[Any] = Counter()
-    tiles, enough = [Tile(core, core) for core in image.cores()], 2 + (image.array.dtype != bool)
+    tiles = [Tile(core, core) for core in image.cores()]
     for done, (_, some) in enumerate(image.each(_count_values, tiles), 1):
         counts.update(some)
-        if len(counts) >= enough:  # shares do not matter for booleans, and a third is an error
+        # Shares do not matter for booleans, and a third value is an error.
+        if len(counts) > 2 - any(isinstance(value, np.bool_) for value in counts):
             break
         yield Progress("Reading", done / len(tiles))
     # A miniature with the same shares. The higher is rounded up, to stay on its side of any limit.
-    values = np.array(sorted(counts), image.array.dtype)
+    values = np.array(sorted(counts))
     higher = min(-(-1000 * counts[max(counts)] // counts.total()), 999) if counts else 0
     miniature = values.repeat([1000 - higher, higher] if len(values) == 2 else 1)[None]
-    return next(iter(miniature[as_mask(miniature, foreground)[0]]), None)
+    return next(iter(miniature[as_mask(miniature, image.masking.side)[0]]), None)
 
 
 def _count_values(_: Tile, values: np.ndarray, missing: np.ndarray | None) -> dict[Any, int]:
@@ -160,7 +161,7 @@ def _count_values(_: Tile, values: np.ndarray, missing: np.ndarray | None) -> di
 
 def _fit_tiles(image: Image, fitter: _Fitter) -> Steps[tuple[list[Tile], list[_Found]]]:
     """Fit every tile, and again with a wider margin those round too thick a rod at a seam."""
-    cores, least = image.cores(), MARGINS[image.array.ndim]
+    cores, least = image.cores(), MARGINS[image.ndim]
     margins, widths, found = np.full(len(cores), least), np.zeros(len(cores)), {}
     waiting = np.arange(len(cores))
     while len(waiting):

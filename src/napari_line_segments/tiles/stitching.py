@@ -104,9 +104,8 @@ def _partners(a: Pieces, b: Pieces, box: np.ndarray, pixel: float) -> tuple[np.n
     overlap = np.ptp(common, axis=1) / np.maximum(lengths_of(ends_a)[i], lengths_of(ends_b)[j])
     places = ends_a[i, :1] + common[..., None] * axis_of(ends_a)[i, None]
     apart = project(places, ends_b[j, None])[1].max(axis=1)
-    bow = (_BOW * np.maximum(lengths_of(a.ends)[i], lengths_of(b.ends)[j])).clip(
-        max=_MOST_BOW * pixel
-    )
+    longer = np.maximum(lengths_of(a.ends)[i], lengths_of(b.ends)[j])
+    bow = np.minimum(_BOW * longer, _MOST_BOW * pixel)
     allowed = (a.widths[i] + b.widths[j]) / 4 + pixel + bow
     alike = np.flatnonzero((overlap > _LEAST_OVERLAP) & (apart < allowed))
     ranked = alike[np.argsort((apart / allowed - overlap)[alike], kind="stable")]

@@ -120,5 +120,5 @@ def _check_size(name: str, shape: list[int]) -> None:
         raise ValueError(
             f"{name} has {' x '.join(map(str, shape))} pixels to read, and the limit is "
             f"{MAX_PIXELS:,}: crop it, or add a coarser level as a layer of its own. Detect "
-            "takes a chunked mask of any size, or a chunked image with a threshold on its values"
+            "takes a chunked layer of any size that is not in colour"
         )

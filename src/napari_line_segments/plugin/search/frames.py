@@ -1,16 +1,16 @@
 """The frames of an Image or Labels layer."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer, Points
+from napari.layers import Layer, Points
 
-from ...foreground import likely_side
-from ...foreground.choice import SIDES, chosen_kind
-from ...foreground.colour import without_colour
+from ...foreground.colour import brightness, likely_foreground, without_colour
+from ...foreground.masking import SIDES, Area
 from ...series.stacks import Stack
 from ..layers.reading import read_cover, read_region
 from ..layers.region import data_to_data
@@ -18,7 +18,7 @@ from .source import Settings, Source
 
 
 class Frames(Source):
-    """A layer as an array with time first, whose frames are read as `Source` reads one."""
+    """A layer along its time axis."""
 
     def __init__(self, viewer: ViewerModel, layer: Layer, settings: Settings, axis: int) -> None:
         super().__init__(viewer, layer, settings)
@@ -29,51 +29,46 @@ class Frames(Source):
                 f"axis {axis} is not a slider of {layer.name!r}: choose another time axis, "
                 "or search planes rather than the volume"
             )
-        self.axis, self.dtype = axis, np.dtype(np.float32 if self._is_rgb else self.data.dtype)
-        self.shape = tuple(self.data.shape[k] for k in (axis, *self.region.axes))
-        self._side = SIDES.get(self._choice)
+        self.axis, self.shape = axis, tuple(self.data.shape[k] for k in (axis, *self.region.axes))
         covers = self._scope.covers
-        self._to_covers = {x: data_to_data(viewer, layer, getattr(settings, x)) for x in covers}
-        if "within" in covers and not self._to_covers["within"][:, axis].any():
-            del self._to_covers["within"]  # the same in every frame
-        self._moving = {name: covers.pop(name)[0] for name in self._to_covers}
-
-    @property
-    def _is_rgb(self) -> bool:
-        return bool(getattr(self.layer, "rgb", False))
-
-    def __getitem__(self, key: tuple[int]) -> np.ndarray:
-        region = replace(self.region, fixed=self.region.fixed | {self.axis: key[0]})
-        pixels = read_region(self.data, region)
-        if self._is_rgb:
-            if self._side is None and np.ptp(pixels[..., :3]):  # once, for all frames
-                self._side = "high" if likely_side(pixels[..., :3].sum(-1)) == "above" else "low"
-            pixels = without_colour(pixels, self._side)
-        for name, data in self._moving.items():
-            covered = read_cover(data, self._to_covers[name] @ region.embedding, pixels.shape)
-            pixels = np.ma.array(pixels, mask=covered if name == "exclude" else ~covered)
-        return pixels
-
-    def arguments(self) -> dict[str, Any]:
-        """Those of `detect_frames`. It may read frames, so call it in a worker."""
-        # The layer's own array is read in the chunks that suit it, and on a cluster's workers.
-        is_plain = len(self.region.fixed) == 1 and not (self._is_rgb or self._moving)
-        stack, axis = (self.data, self.axis) if is_plain else (self, 0)
-        return {
-            "stack": stack,
-            "time_axis": axis,
-            "scales": self._settings.scales,
-            "within": self._scope.within(self.shape[1:]),
-            "spacing": self.region.spacing,
-            **self._foreground(Stack(stack, axis)),
+        affines = {name: data_to_data(viewer, layer, getattr(settings, name)) for name in covers}
+        self._moving = {
+            name: (covers.pop(name)[0], affine)
+            for name, affine in affines.items()
+            if affine[:, axis].any()
         }
 
-    def _foreground(self, stack: Stack) -> dict[str, Any]:
-        choice, threshold = self._choice, self._settings.threshold
-        if isinstance(self.layer, Labels):
-            return {"foreground": partial(np.not_equal, 0)}
-        if (choice is None and threshold is None) or not stack.sample:
-            return {"foreground": "auto"}
-        if kind := chosen_kind(choice, threshold, stack.sample):
-            return {"foreground": kind, "threshold": threshold}
-        return {"foreground": SIDES[choice]}
+    def frames(self) -> Area:
+        """As `search_frames` takes them. It may read some, so call it in a worker."""
+        if self._is_rgb:
+            side = SIDES.get(self.wanted.choice)
+            side = side or likely_foreground(self._stack(brightness, np.float32).sample)
+            stack = self._stack(partial(without_colour, foreground=side), np.float32)
+        elif self._moving or len(self.region.fixed) > 1:
+            stack = self._stack(np.asanyarray, self.data.dtype)
+        else:  # read in the chunks that suit it, and on a cluster's workers
+            stack = Stack(self.data, self.axis)
+        return Area(stack, self._scope.excluded(self.shape[1:]), self._scope.within(self.shape[1:]))
+
+    def _stack(self, to_grey: Callable[[np.ndarray], np.ndarray], dtype: Any) -> Stack:
+        def read(frame: int) -> np.ndarray:
+            region = replace(self.region, fixed=self.region.fixed | {self.axis: frame})
+            pixels = to_grey(read_region(self.data, region))
+            for name, (data, affine) in self._moving.items():
+                covered = read_cover(data, affine @ region.embedding, pixels.shape)
+                pixels = np.ma.array(pixels, mask=covered if name == "exclude" else ~covered)
+            return pixels
+
+        return Stack(_Unread(self.shape, dtype, read))
+
+
+@dataclass
+class _Unread:
+    """An array that gives one frame at a time."""
+
+    shape: tuple[int, ...]
+    dtype: Any
+    read: Callable[[int], np.ndarray]
+
+    def __getitem__(self, key: tuple[int]) -> np.ndarray:
+        return self.read(*key)

@@ -2,20 +2,17 @@
 
 from collections import deque
 from contextlib import closing
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer, Points
 
-from ...detection import detect_points_steps, detect_steps
 from ...edit.bare import without_points
 from ...options import Options
 from ...progress import Progress, Steps, drain
 from ...result import Detection
-from ...series.frames import detect_frames
+from ...searching import search_frames, search_image, search_points
 from ..layers.building import build_layers
 from ..layers.document import document_of
 from ..layers.iterations import remove_iterations, show_iterations
@@ -24,7 +21,7 @@ from ..layers.pager import Pager, series_layers
 from ..layers.painting import MAX_POINTS
 from ..layers.region import Region, put_on_slider
 from .frames import Frames
-from .source import Settings, Source, foreground_note
+from .source import Settings, Source, foreground_notes
 from .succession import Succession
 
 _NO_POINTS = "This layer was searched tile by tile, and its points are neither kept nor drawn."
@@ -102,35 +99,22 @@ class SingleJob(Job):
         return notes
 
     def _search_pixels(self) -> Steps[Detection]:
-        search = partial(
-            detect_steps, method=self._method, seed=self._seed, spacing=self._region.spacing
+        source = self._source
+        yield Progress("Reading the layer", 0.0)
+        area = source.unread() if source.is_tiled else source.read()
+        result = yield from search_image(
+            area, source.wanted, self._method, self._seed, self._region.spacing
         )
-        if (tiled := self._source.tiled()) is None:
-            mask, ignored, notes = yield from self._source.steps()
-            result = yield from search(mask, exclude=ignored)
-        else:
-            result = yield from search(tiled.mask, foreground=tiled.side, exclude=tiled.ignored)
-            result, notes = without_points(result), (*tiled.notes, _NO_POINTS)
-        metadata = {**result.metadata, "search": self._source.record}
-        vars(result).update(
-            notices=(*notes, *result.notices), metadata=metadata
-        )  # keeps its errors
-        return result
+        if source.is_tiled:
+            result = without_points(result).noting(_NO_POINTS)
+        return result.noting(*foreground_notes(result.metadata), search=source.record)
 
     def _search_points(self) -> Steps[tuple[Detection, np.ndarray]]:
         """Detect in world lengths; also tell which rows of the layer were searched."""
         axes, fixed, spacing = self._region.axes, self._region.fixed, self._region.spacing
         is_here = (self._data[:, list(fixed)].round() == list(fixed.values())).all(axis=1)
         points = self._data[is_here][:, axes]
-        result = yield from detect_points_steps(points * spacing, self._method, self._seed)
-        result = replace(
-            result,
-            segments=result.segments / spacing,
-            history=tuple(segments / spacing for segments in result.history),
-            extras={**result.extras, **{k: v / spacing for k, v in result.segment_extras.items()}},
-            points=points,
-            spacing=spacing,
-        )
+        result = yield from search_points(points, self._method, self._seed, spacing)
         return result, np.flatnonzero(is_here)
 
 
@@ -146,12 +130,11 @@ class SeriesJob(Job):
 
     def steps(self) -> Steps[None]:
         yield Progress("Finding the foreground", 0.0)
-        count, arguments = self._source.shape[0], self._source.arguments()
-        with closing(detect_frames(method=self._method, seed=self._seed, **arguments)) as results:
-            for frame, result in results:
-                result = replace(
-                    result, metadata={**result.metadata, "search": self._source.record}
-                )
+        source, count = self._source, self._source.shape[0]
+        how = source.wanted, self._method, self._seed, source.region.spacing
+        with closing(search_frames(source.frames(), *how)) as results:
+            for frame, found in results:
+                result = found.noting(search=source.record)
                 self._found.append((frame, self._succession.carried(frame, result)))
                 yield Progress(f"Frame {frame + 1:,} of {count:,}", (frame + 1) / count)
 
@@ -177,8 +160,7 @@ class SeriesJob(Job):
         results, count = [page.result for page in pager.pages.values()], pager.shape[0]
         done = f"{count:,}" if len(results) == count else f"{len(results):,} of {count:,}"
         notes = [f"Segments: {sum(len(x.ids) for x in results):,}, in {done} frames."]
-        if "threshold" in (facts := results[0].metadata):
-            notes.append(foreground_note(facts["foreground"], facts["threshold"]))
+        notes += foreground_notes(results[0].metadata)
         if any(len(x.points) > MAX_POINTS for x in results):
             notes.append(f"At most {MAX_POINTS:,} points a frame are drawn; the fit used them all.")
         notices = list(dict.fromkeys(notice for x in results for notice in x.notices))

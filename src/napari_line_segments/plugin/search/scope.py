@@ -1,13 +1,18 @@
 """Which pixels of a plane or volume are searched."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 
 from ...foreground import height_band
 from ...measure.solar import Limb
 from ..layers.reading import fill_outlines, read_cover
+
+_BLOCK_PIXELS = 2**20
 
 
 class Scope(NamedTuple):
@@ -17,10 +22,6 @@ class Scope(NamedTuple):
     outlines: list[np.ndarray] | None
     limb: Limb | None
     heights: list[float | None]  # in pixels
-
-    @property
-    def is_everything(self) -> bool:
-        return not self.covers and self.outlines is None and self.limb is None
 
     def excluded(self, shape: tuple[int, ...]) -> np.ndarray | None:
         """The pixels that count as missing."""
@@ -32,18 +33,23 @@ class Scope(NamedTuple):
             raise ValueError("no pixel of the layer lies in the region or band that it is kept to")
         return within
 
-    def ignored_in(self, block_info: dict[None, Any]) -> np.ndarray:
-        """The pixels of a dask block that are excluded or outside."""
-        shape, origin = (
-            block_info[None]["chunk-shape"],
-            np.array(block_info[None]["array-location"]),
-        )
-        moved, ignored = self._from(origin[:, 0]), np.zeros(shape, bool)
-        if (excluded := moved.excluded(shape)) is not None:
-            ignored |= excluded
-        if (within := moved._within(shape)) is not None:
-            ignored |= ~within
-        return ignored
+    def lazily(self, shape: tuple[int, ...]) -> list[Any]:
+        """`excluded` and `within` as dask arrays, each None if there is none."""
+        import dask.array as da  # slow to import
+
+        chunks = da.empty(shape, chunks=round(_BLOCK_PIXELS ** (1 / len(shape)))).chunks
+        how: Any = {"chunks": chunks, "meta": np.empty(0, bool)}
+        corner = (1,) * len(shape)
+        return [
+            None
+            if part(self, corner) is None
+            else da.map_blocks(partial(self._block, part), name=uuid4().hex, **how)
+            for part in (Scope.excluded, Scope._within)
+        ]
+
+    def _block(self, part: Callable[..., Any], block_info: dict[None, Any]) -> Any:
+        starts, stops = np.transpose(block_info[None]["array-location"])
+        return part(self._from(starts), tuple((stops - starts).tolist()))
 
     def _from(self, origin: np.ndarray) -> "Scope":
         shift = np.eye(len(origin) + 1)

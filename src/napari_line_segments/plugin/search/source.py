@@ -2,29 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args
-from uuid import uuid4
+from typing import Any, get_args
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
 
-from ...foreground import (
-    SCALES,
-    Foreground,
-    as_mask,
-    foreground_steps,
-    likely_kind,
-)
-from ...foreground.choice import SIDES, Choice, chosen_kind
+from ...foreground import SCALES
 from ...foreground.colour import without_colour
+from ...foreground.masking import SIDES, Area, Choice, Wanted, described
 from ...measure.solar import Limb
-from ...progress import Progress, Steps
 from ..layers.reading import finest, lazy_region, needs_tiles, outlines, read_region
 from ..layers.region import Region, data_to_data
 from .scope import Scope
-
-_BLOCK_PIXELS = 2**20
 
 
 @dataclass(frozen=True)
@@ -90,25 +80,8 @@ class Settings:
             raise ValueError("a band of heights needs a limb")
 
 
-class Found(NamedTuple):
-    """The foreground, the pixels that are not searched if any, and sentences on how they came."""
-
-    mask: np.ndarray
-    ignored: np.ndarray | None
-    notes: tuple[str, ...]
-
-
-class Tiled(NamedTuple):
-    """As `Found`, in dask arrays. `side` says which of two values is the objects, if known."""
-
-    mask: Any
-    side: Foreground | None
-    ignored: Any
-    notes: tuple[str, ...]
-
-
 class Source:
-    """A layer as it stood. Make it on the GUI thread; its `steps` can run on any."""
+    """A layer as it stood. Make it on the GUI thread; it can be read on any."""
 
     def __init__(self, viewer: ViewerModel, layer: Layer, settings: Settings) -> None:
         settings.check(viewer, layer)
@@ -118,6 +91,9 @@ class Source:
         self._choice = settings.foreground or next(
             (x for x in get_args(Choice) if x == str(hint)), None
         )
+        choice: Any = "labels" if isinstance(layer, Labels) else self._choice
+        self.wanted = Wanted(choice, settings.threshold, settings.scales)
+        self._is_rgb = isinstance(layer, Image) and layer.rgb
         self.region = region = Region.shown(viewer, layer, settings.volume)
         covers = {
             name: (finest(other), data_to_data(viewer, layer, other) @ region.embedding)
@@ -147,66 +123,23 @@ class Source:
             "heights": list(given.heights),
         }
 
-    def steps(self) -> Steps[Found]:
-        """Read the pixels and find their foreground."""
-        yield Progress("Reading the layer", 0.0)
+    @property
+    def is_tiled(self) -> bool:
+        return needs_tiles(self.data, self.region) and not self._is_rgb
+
+    def read(self) -> Area:
+        """The plane or volume, in memory."""
         pixels = read_region(self.data, self.region)
-        choice, threshold = self._choice, self._settings.threshold
-        if isinstance(self.layer, Labels):
-            pixels = pixels != 0
-        elif self.layer.rgb:
-            pixels = without_colour(pixels, SIDES.get(choice))
-        if (excluded := self._scope.excluded(pixels.shape)) is not None:
-            # Masked here, so that what is excluded has no say in the threshold either.
-            pixels = np.ma.array(pixels, mask=excluded)
-        within = self._scope.within(pixels.shape)
-        yield Progress("Finding the foreground", 0.0)
-        kind = chosen_kind(choice, threshold, [pixels])
-        if kind is None:
-            outside = None if within is None else ~within
-            return Found(*as_mask(pixels, SIDES.get(choice), outside), ())
-        if kind == "auto":
-            kind = likely_kind(pixels)
-        mask, threshold = yield from foreground_steps(
-            pixels, kind, threshold, scales=self._settings.scales, within=within
-        )
-        ignored = np.ma.getmaskarray(mask) if np.ma.is_masked(mask) else None
-        return Found(np.asarray(mask), ignored, (foreground_note(kind, threshold),))
+        if self._is_rgb:
+            pixels = without_colour(pixels, SIDES.get(self._choice))
+        return Area(pixels, self._scope.excluded(pixels.shape), self._scope.within(pixels.shape))
 
-    def tiled(self) -> Tiled | None:
-        """The foreground of a huge chunked layer, unread; None if it has to be found whole."""
-        if not needs_tiles(self.data, self.region) or getattr(self.layer, "rgb", False):
-            return None
-        import dask.array as da  # slow to import
-
-        pixels, threshold = lazy_region(self.data, self.region), self._settings.threshold
-        ignored = None
-        if not self._scope.is_everything:
-            blocks = da.empty(pixels.shape, chunks=round(_BLOCK_PIXELS ** (1 / pixels.ndim)))
-            how: Any = {"chunks": blocks.chunks, "meta": np.empty(0, bool), "name": uuid4().hex}
-            ignored = da.map_blocks(self._scope.ignored_in, **how)
-        if isinstance(self.layer, Labels):
-            return Tiled(pixels != 0, None, ignored, ())
-        kind = chosen_kind(self._choice, threshold, _some_pieces(pixels))
-        if kind is None:
-            return Tiled(pixels, SIDES.get(self._choice), ignored, ())
-        if threshold is None or kind not in ("above", "below"):
-            return None
-        mask = pixels > threshold if kind == "above" else pixels < threshold
-        mask = da.ma.masked_array(mask, ~np.isfinite(pixels)) if pixels.dtype.kind == "f" else mask
-        return Tiled(mask, None, ignored, (foreground_note(kind, threshold),))
+    def unread(self) -> Area:
+        """The same in dask arrays."""
+        pixels = lazy_region(self.data, self.region)
+        return Area(pixels, *self._scope.lazily(pixels.shape))
 
 
-def _some_pieces(pixels: Any) -> list[np.ndarray]:
-    """Five, along the diagonal."""
-    sides = np.minimum(pixels.shape, round(_BLOCK_PIXELS ** (1 / pixels.ndim)))
-    corners = np.linspace(0, pixels.shape - sides, 5).astype(int)
-    return [np.asarray(pixels[*map(slice, x, x + sides)]) for x in corners]
-
-
-def foreground_note(kind: str, threshold: float) -> str:
-    """A sentence on what was taken as the foreground of a grey image."""
-    if kind in ("above", "below"):
-        return f"Foreground: values {kind} {threshold:.5g}."
-    what = kind if kind == "edges" else f"{kind} lines"
-    return f"Foreground: {what}, over {threshold:.3g} times the noise."
+def foreground_notes(facts: Any) -> list[str]:
+    """A sentence on what was taken as the foreground, if the image is grey."""
+    return [f"Foreground: {how}."] if (how := described(facts)) else []

@@ -8,9 +8,11 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
+from ...foreground.masks import split_missing
 from ...progress import Steps
+from ...searching import mask_steps
 from ..qt.runner import Runner, error_text
-from ..search.source import Source
+from ..search.source import Source, foreground_notes
 
 NAME = "foreground preview"
 FOREGROUND, IGNORED = 1, 2
@@ -107,10 +109,11 @@ class Preview:
 
 
 def _steps(source: Source) -> Steps[tuple[np.ndarray, str]]:
-    mask, ignored, notes = yield from source.steps()
+    found, facts = yield from mask_steps(source.read(), source.wanted)
+    mask, ignored = split_missing(found)
     labels = mask.astype(np.uint8)
     legend = f"Pink is the foreground, {np.count_nonzero(mask) / max(mask.size, 1):.1%} of pixels."
     if ignored is not None:
         labels[ignored] = IGNORED
         legend += " Blue is not searched."
-    return labels, "\n".join([*notes, legend])
+    return labels, "\n".join([*foreground_notes(facts), legend])
