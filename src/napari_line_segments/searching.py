@@ -47,15 +47,8 @@ def search_frames(
     """As `detect_frames`, where the pixels are a `Stack` and the rest is of one frame."""
     stack: Stack = area.pixels
     masking = wanted.masking([area._replace(pixels=frame) for frame in stack.sample])
-    yield from detect_frames(
-        stack,
-        method,
-        seed,
-        exclude=area.exclude,
-        within=area.within,
-        spacing=spacing,
-        **vars(masking),
-    )
+    settings = {"exclude": area.exclude, "within": area.within, **vars(masking)}
+    return detect_frames(stack, method, seed, spacing=spacing, **settings)
 
 
 def search_points(

@@ -10,7 +10,16 @@ from numpy.typing import ArrayLike
 from ..progress import Steps, drain
 from .choice import likely_kind
 from .finding import KINDS, SCALES, SIGNAL_TO_NOISE, Kind, foreground_steps
-from .masks import Foreground, add_excluded, as_mask, is_grey, known_values, split_missing, varies
+from .masks import (
+    Foreground,
+    add_excluded,
+    as_mask,
+    is_grey,
+    known_values,
+    side_by_counts,
+    split_missing,
+    varies,
+)
 from .regions import without_padding
 from .thresholds import automatic_threshold, likely_side
 
@@ -194,7 +203,6 @@ def _unpadded(area: Area) -> np.ndarray:
 def _side(sample: Sequence[Area]) -> Foreground:
     """Which of two values is the objects, by the rule of `detect` over all these frames."""
     frames = [x.searched for x in sample if varies(x.searched)] or [x.pixels for x in sample]
-    if not frames:
-        return "high"
-    is_high = np.concatenate([known == known.max() for known in map(known_values, frames)])[None]
-    return "high" if (as_mask(is_high.view(np.uint8))[0] & is_high).any() else "low"
+    is_high = [known == known.max() for known in map(known_values, frames)]
+    highs = sum(map(np.count_nonzero, is_high))
+    return side_by_counts(sum(map(len, is_high)) - highs, highs) if frames else "high"

@@ -1,6 +1,6 @@
 """Two-valued arrays and missing values."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +8,10 @@ from numpy.typing import ArrayLike
 Foreground: TypeAlias = Literal["high", "low"]
 
 PAPER_SHARE = 0.85  # a higher value that covers more than this is paper, and the lower is ink
+GREY = (
+    "the image has more than two values: make a mask with find_foreground(image, 'bright'), "
+    "'dark', 'edges', 'above' or 'below', or with `labels > 0` for a label image"
+)
 
 
 def is_grey(image: ArrayLike) -> bool:
@@ -45,22 +49,23 @@ def _pick_value(
     """Where a two-valued array holds its foreground value."""
     places = _two_values(values, known)
     if places is None:
-        raise ValueError(
-            "the image has more than two values: make a mask with "
-            "find_foreground(image, 'bright'), 'dark', 'edges', 'above' or 'below', "
-            "or with `labels > 0` for a label image"
-        )
+        raise ValueError(GREY)
     low, high = places
     if not (low.any() and high.any()):
         return np.zeros(values.shape, bool)
-    share = np.count_nonzero(high) / (np.count_nonzero(high) + np.count_nonzero(low))
-    if foreground is None and 0.5 < share <= PAPER_SHARE:
+    side = foreground or side_by_counts(np.count_nonzero(low), np.count_nonzero(high))
+    return high if side == "high" else low
+
+
+def side_by_counts(lows: Any, highs: Any) -> Foreground:
+    """Which of two values is the objects, by how many pixels have each."""
+    share = highs / (lows + highs)
+    if 0.5 < share <= PAPER_SHARE:
         raise ValueError(
             f"the higher of the two values covers {share:.0%} of the image, so either could be "
             "the objects: set foreground to 'high' or 'low'"
         )
-    is_high = share <= 0.5 if foreground is None else foreground == "high"
-    return high if is_high else low
+    return "high" if share <= 0.5 else "low"
 
 
 def _two_values(

@@ -12,6 +12,7 @@ Side: TypeAlias = Literal["above", "below"]
 HOT_PIXELS = 1e-5  # shares of an image whose extreme values should not speak for the whole
 SPECKS = 2e-3
 ONE_PEAK = 0.7  # Otsu's split explains 2/pi of the variance of plain noise, and more of two peaks
+_ENOUGH = 1_000_000  # values
 
 
 def automatic_threshold(image: ArrayLike, side: Side) -> float:
@@ -47,12 +48,12 @@ def explained(values: np.ndarray, chosen: np.ndarray) -> float:
     return float(np.corrcoef(values, chosen)[0, 1] ** 2) if 0 < chosen.mean() < 1 else 0.0
 
 
-def _sample(image: ArrayLike, tamed: float, size: int = 1_000_000) -> np.ndarray:
+def _sample(image: ArrayLike, tamed: float) -> np.ndarray:
     """Enough known values for their statistics, sorted, with a share clipped at each end."""
     values, missing = split_missing(image)
     known = values if missing is None else values[~missing]
-    if known.size > size:  # at random, since a stride could fall in step with the lines
-        known = known.flat[np.random.default_rng(0).integers(known.size, size=size)]
+    if known.size > _ENOUGH:  # at random, since a stride could fall in step with the lines
+        known = known.flat[np.random.default_rng(0).integers(known.size, size=_ENOUGH)]
     sample = np.sort(known.astype(float), axis=None) if known.size else np.zeros(1)
     few = min(max(int(tamed * sample.size), 4), sample.size // 500)
     return np.asarray(sample.clip(sample[few], sample[-1 - few]))

@@ -43,8 +43,7 @@ class Image:
         if isinstance(mask, Image):
             return mask
         array = da.asarray(mask) if is_lazy(mask) else da.from_array(mask, mask.chunks)
-        if exclude is not None and not hasattr(exclude, "shape"):
-            exclude = np.asarray(exclude)
+        exclude = exclude if exclude is None or hasattr(exclude, "shape") else np.asarray(exclude)
         return cls(Area(array, exclude), Masking(checked_side(foreground)))
 
     def __post_init__(self) -> None:

@@ -11,7 +11,7 @@ from scipy.ndimage import maximum_filter
 from scipy.sparse import csr_array
 
 from ..fitting import fit_steps
-from ..foreground import Foreground, as_mask
+from ..foreground.masks import GREY, Foreground, as_mask, side_by_counts
 from ..geometry.ends import lengths_of
 from ..geometry.errors import standard_errors
 from ..inputs.masks import from_mask
@@ -136,15 +136,16 @@ def _foreground_value(image: Image) -> Steps[Any]:
     tiles = [Tile(core, core) for core in image.cores()]
     for done, (_, some) in enumerate(image.each(_count_values, tiles), 1):
         counts.update(some)
-        # Shares do not matter for booleans, and a third value is an error.
-        if len(counts) > 2 - any(isinstance(value, np.bool_) for value in counts):
-            break
+        if len(counts) > 2:
+            raise ValueError(GREY)
+        if len(counts) == 2 and isinstance(max(counts), np.bool_):  # shares do not matter
+            return image.masking.side != "low"
         yield Progress("Reading", done / len(tiles))
-    # A miniature with the same shares. The higher is rounded up, to stay on its side of any limit.
-    values = np.array(sorted(counts))
-    higher = min(-(-1000 * counts[max(counts)] // counts.total()), 999) if counts else 0
-    miniature = values.repeat([1000 - higher, higher] if len(values) == 2 else 1)[None]
-    return next(iter(miniature[as_mask(miniature, image.masking.side)[0]]), None)
+    if len(counts) < 2:
+        return None
+    low, high = sorted(counts)
+    side = image.masking.side or side_by_counts(counts[low], counts[high])
+    return high if side == "high" else low
 
 
 def _count_values(_: Tile, values: np.ndarray, missing: np.ndarray | None) -> dict[Any, int]:
