@@ -62,3 +62,13 @@ def run(widget, click, qtbot):
         return widget.status.value
 
     return press_and_wait
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    """The names of the buttons to press in the coming message boxes."""
+    from qtpy.QtWidgets import QMessageBox
+
+    names = []
+    monkeypatch.setattr(QMessageBox, "warning", lambda *_: QMessageBox.StandardButton[names.pop(0)])
+    return names

@@ -143,8 +143,8 @@ def test_a_plane_of_a_lazy_stack_is_exported_in_every_form(model, widget, press,
         assert widget.image.value is image
 
 
-def test_only_a_name_that_the_dialog_asked_about_is_replaced(
-    model, widget, table, press, line, tmp_path
+def test_a_file_is_replaced_only_if_the_user_agrees(
+    model, widget, table, press, line, tmp_path, replies
 ):
     detect_layer(model, model.add_image(line))
     table()
@@ -154,8 +154,10 @@ def test_only_a_name_that_the_dialog_asked_about_is_replaced(
     ):
         (tmp_path / name).write_text("mine")
         assert press(button) == ""
-        assert "that file exists" in press(button, "a", kind)
+        replies.extend(["No", "Yes"])
+        assert press(button, "a", kind) == ""
         assert (tmp_path / name).read_text() == "mine"
+        assert press(button, "a", kind) == f"Wrote {name}."
         assert press(button, name, kind) == f"Wrote {name}."
     assert "<svg" in (tmp_path / "a.svg").read_text()
 

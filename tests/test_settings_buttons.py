@@ -90,10 +90,10 @@ def test_a_stack_saves_its_time_axis_and_labels_mean_non_zero(model, press, qtbo
     assert widget.inputs.frames.time_axis == axis
 
 
-def test_a_file_that_holds_no_settings_is_named_and_kept(widget, press, tmp_path):
+def test_a_file_that_holds_no_settings_is_named_and_kept(widget, press, tmp_path, replies):
+    replies.append("No")
     (tmp_path / "mine.json").write_text("mine")
     press(widget.settings.save_button, tmp_path / "mine")
-    assert "exists" in widget.status.value
     press(widget.settings.load_button, tmp_path / "mine.json")
     assert "is not JSON" in widget.status.value
     assert (tmp_path / "mine.json").read_text() == "mine"

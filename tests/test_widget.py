@@ -51,6 +51,40 @@ def test_the_demo_ends_with_coloured_segments_on_the_canvas(app, qtbot):
     assert (np.ptp(picture, axis=2) > 100).mean() > 0.01
 
 
+def test_docking_leaves_the_whole_image_in_view_unless_it_was_zoomed(app, qtbot):
+    app.add_image(np.zeros((10, 400)))
+    qtbot.wait(300)
+    app.reset_view()
+    app.window.add_plugin_dock_widget(PLUGIN, "Detect line segments")
+    qtbot.wait(500)
+    assert 400 * app.scene.camera.zoom <= app.canvas.size[1]
+    app.scene.camera.zoom = 20
+    app.window.add_plugin_dock_widget(PLUGIN, "Edit segments")
+    qtbot.wait(500)
+    assert app.scene.camera.zoom > 15
+
+
+def test_the_viewer_outlives_the_removal_of_an_earlier_image():
+    script = """
+import napari, numpy as np
+from qtpy.QtTest import QTest
+viewer = napari.Viewer()
+viewer.window.add_plugin_dock_widget("napari-line-segments", "Detect line segments")
+for size in (200, 201, 202):
+    earlier = list(viewer.layers)
+    viewer.add_image(np.eye(size))
+    QTest.qWait(250)
+    for layer in earlier:
+        viewer.layers.remove(layer)
+    QTest.qWait(250)
+    viewer.add_points(np.argwhere(np.eye(size)))
+    viewer.add_shapes([[(50, 20), (50, 150)]], shape_type="line")
+    QTest.qWait(250)
+viewer.close()
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 def test_the_button_gives_what_a_script_gives_every_time(model, widget, run, cross):
     mask = cross | (np.random.default_rng(0).random(cross.shape) < 0.01)
     source = model.add_image(mask)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 TABLES = ["CSV table (*.csv)", "ECSV table (*.ecsv)", "FITS table (*.fits)"]
 PLOTS = ["PNG (*.png)", "SVG (*.svg)"]
@@ -18,7 +18,7 @@ class Target(NamedTuple):
     """Where to write."""
 
     path: Path
-    overwrite: bool  # whether the dialog has asked before replacing this very name
+    overwrite: bool  # whether the user has agreed to replace this very name
     kind: str
 
 
@@ -30,7 +30,17 @@ def ask_where(parent: Any, title: str, kinds: Sequence[str], name: str = "") -> 
     suffixes = {x: x.partition("(")[2].rstrip(")").replace("*", "").split() for x in kinds}
     if any(Path(typed).suffix.lower() in x for x in suffixes.values()):
         return Target(Path(typed), True, kind)
-    return Target(Path(typed + suffixes[kind or kinds[0]][0]), False, kind)
+    path = Path(typed + suffixes[kind or kinds[0]][0])
+    if not path.exists():
+        return Target(path, False, kind)
+    buttons = QMessageBox.StandardButton
+    question = f"{path.name} already exists. Do you want to replace it?"
+    if (
+        QMessageBox.warning(parent, title, question, buttons.Yes | buttons.No, buttons.No)
+        != buttons.Yes
+    ):
+        raise Declined
+    return Target(path, True, kind)
 
 
 def ask_which(parent: Any, title: str, kinds: Sequence[str]) -> Path:

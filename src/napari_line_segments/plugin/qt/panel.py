@@ -2,12 +2,15 @@
 
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from magicgui.widgets import Container, PushButton
+from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QFrame, QScrollArea, QSlider, QWidget
 
+from .canvas import enter_canvas, keep_in_view
 from .controls import column, status_label
 from .dialogs import Declined
 from .runner import error_text
@@ -20,8 +23,10 @@ _WIDTH = 345  # that the widest row of controls needs
 class Panel(Container[Any]):
     """Controls that scroll when the window is low, over a status line that stays in sight."""
 
-    def __init__(self) -> None:
+    def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(labels=False)
+        viewer.layers.events.removed.connect(self._enter_canvas, position="first")
+        keep_in_view(viewer, self.native)
         self.status = status_label()
         self.native_parent_changed.connect(self._on_parent_changed)
         # A plain slot would run on an object that the collector has emptied, and abort the process.
@@ -54,8 +59,6 @@ class Panel(Container[Any]):
                 self.say(message)
         except Declined:
             self.say("")
-        except FileExistsError:
-            self.say("Error: that file exists. To replace it, choose it in the dialog.")
         except (OSError, TypeError, ValueError) as error:
             self.say(error_text(error))
 
@@ -67,6 +70,10 @@ class Panel(Container[Any]):
 
     def let_go(self) -> None:
         """Called as the window closes: stop all work, and touch no control."""
+
+    def _enter_canvas(self) -> None:
+        with suppress(RuntimeError):  # Qt has deleted a closed widget
+            enter_canvas(self.native)
 
     def _on_parent_changed(self, parent: object) -> None:
         self.on_docked(parent is not None)

@@ -24,7 +24,7 @@ class DetectWidget(Panel):
     """Runs a `Job` in a worker, and shows its progress and its errors."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
-        super().__init__()
+        super().__init__(napari_viewer)
         self._viewer = napari_viewer
         self._job: Job | None = None
         self._runner = Runner(self.say, self._on_progress)

@@ -20,7 +20,7 @@ class ResultPanel(Panel):
     """It follows the selected layer of segments, and leaves it alone once its dock is closed."""
 
     def __init__(self, viewer: napari.Viewer, label: str, tooltip: str) -> None:
-        super().__init__()
+        super().__init__(viewer)
         self.viewer = viewer
         self.lines: Layer | None = None
         self.attachments = ExitStack()  # what to undo on leaving that layer
