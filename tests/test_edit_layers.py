@@ -12,7 +12,7 @@ from napari.layers import Layer
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from napari_line_segments import detect, edit, save_result
+from napari_line_segments import Plsc, detect, edit, save_result
 from napari_line_segments.plugin import detect_layer, load_layers, result_of, save_layer
 from napari_line_segments.plugin.layers import building as layers
 from napari_line_segments.plugin.layers.document import document_of
@@ -72,6 +72,26 @@ def test_edits_are_not_carried_onto_another_picture(model, line):
     source.data = line.T
     assert detect_layer(model, source)[0].features.origin.tolist() == ["detected"]
     assert (lines.visible, len(lines.data)) == (True, 2)
+
+
+def test_carried_edits_outlast_a_run_on_another_picture(model, line):
+    source = model.add_image(line)
+    first, _ = detect_layer(model, source)
+    document_of(first).apply(edit.split, (20, 30))
+    second, _ = detect_layer(model, source)
+    model.layers.remove(first)
+    source.data = line.T
+    detect_layer(model, source)
+    assert second in model.layers
+    source.data = line
+    assert detect_layer(model, source)[0].features.origin.tolist() == ["edited", "edited"]
+
+
+def test_new_points_never_cover_their_segments(model, line):
+    source = model.add_image(line)
+    model.layers.remove(detect_layer(model, source)[1])
+    lines, points = detect_layer(model, source)
+    assert list(model.layers) == [source, points, lines]
 
 
 def test_vectors_follow_a_change_of_data(model, cross, monkeypatch):
@@ -151,6 +171,18 @@ def test_measurements_follow_the_layers_transform(rows):
     lines.scale, lines.units = (2, 2), ("nm", "nm")
     assert_allclose(lines.features.length, [102, 82, 62], atol=0.1)
     assert result_of(lines).unit == "nm"
+
+
+def test_the_result_and_its_history_follow_a_new_scale(model, line):
+    lines, _ = detect_layer(model, model.add_image(line), Plsc(min_length=10))
+    document_of(lines).apply(edit.delete, 0)
+    lines.scale = (2, 0.5)
+    document_of(lines).undo()
+    found = result_of(lines).detection
+    assert_allclose(found.table()[["length", "width"]], [(20.5, 2)], atol=0.1)
+    assert_frame_equal(found.table(), lines.features, check_dtype=False)
+    lines.scale = (3, 3)
+    assert result_of(lines).detection.options.min_length == pytest.approx(30)
 
 
 @pytest.mark.parametrize("max_shapes", [0, 10])

@@ -162,6 +162,14 @@ def test_a_file_is_replaced_only_if_the_user_agrees(
     assert "<svg" in (tmp_path / "a.svg").read_text()
 
 
+def test_a_layers_name_is_not_offered_as_a_path(model, widget, click, line, monkeypatch):
+    detect_layer(model, model.add_image(line, name="BBSO/GST"))
+    offered = []
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *x: offered.append(x[2]) or ("", ""))
+    click(widget.export_button)
+    assert offered == ["BBSO GST segments"]
+
+
 def test_points_are_imported_to_detect_in(model, widget, press, tmp_path):
     (tmp_path / "a.csv").write_text("X;Y\n" + "".join(f"{x},5;20\n" for x in range(10, 50)))
     assert press(widget.points_button, "a.csv") == "Read 40 from a.csv."

@@ -6,7 +6,7 @@ import pytest
 from drawing import jets
 from numpy.testing import assert_allclose
 
-from napari_line_segments import detect_series, edit, save_series, track
+from napari_line_segments import detect_series, edit, load_series, save_series, track
 from napari_line_segments.plugin import (
     detect_series_layer,
     load_layers,
@@ -63,6 +63,17 @@ def test_any_kind_of_layer_gives_the_same_tracks(model, add, axis):
     assert len(tracker.draw().data) == 14
     go(model, 5, axis)
     assert lengths(lines) == [35, 50]
+
+
+def test_every_frame_follows_a_scale_that_is_set_after_the_run(model, layers, tmp_path):
+    lines, _ = layers
+    before = series_of(lines).table()[["length", "width"]]
+    for layer in model.layers:
+        layer.scale, layer.units = (5, 0.1, 0.1), ("s", "um", "um")
+    saved = load_series(save_layer(lines, tmp_path / "a.segments"))
+    for series in (series_of(lines), tracks_of(lines).series, saved):
+        assert series.unit == "µm"
+        assert_allclose(series.table()[["length", "width"]], 0.1 * before)
 
 
 def test_a_threshold_applies_to_every_grey_frame(model):

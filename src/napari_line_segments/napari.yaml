@@ -57,11 +57,11 @@ contributions:
       tabify: true
   writers:
     - command: napari-line-segments.write_result
-      display_name: Line segments, with edits and memberships
+      display_name: result, with edits and memberships
       layer_types: ["shapes", "points?"]
       filename_extensions: [".segments"]
     - command: napari-line-segments.write_result
-      display_name: Line segments, with edits and memberships
+      display_name: result, with edits and memberships
       layer_types: ["vectors", "points?"]
       filename_extensions: [".segments"]
   readers:

@@ -17,6 +17,7 @@ from .listing import Listing
 from .painting import Palette, refill, repaint
 from .reconciling import NO_SEGMENT, reconciled
 from .region import Region
+from .scaling import respaced
 
 UNDO_DEPTH = 200
 _TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
@@ -140,7 +141,8 @@ class Document:
         if not origin:
             return False
         destination.append(self.result)
-        self._show(amended(origin.pop(), next_id=self.result.next_id))
+        result = respaced(origin.pop(), self.result.spacing)
+        self._show(amended(result, next_id=self.result.next_id))
         return True
 
     def _settle(self) -> None:
@@ -175,9 +177,10 @@ class Document:
     def _on_transformed(self) -> None:
         self.sync()
         self.lines.metadata["region"] = self.region.on(self.lines)
+        result = respaced(self.result, self.region.spacing)
         with self.paused():
-            self.listing.write(self.lines, self.region, self.result, self.lines.features)
-        self.changed()
+            self.listing.write(self.lines, self.region, result, self.lines.features)
+        self._adopt(result)
 
 
 def is_result(layer: Layer) -> bool:

@@ -82,11 +82,21 @@ def publish(
     name_layers(f"{source.name}{plane}", new.lines, new.points)
     layers = {"points": new.points, "segments": new.lines}
     origins = {role: (source.unique_id, region.fixed, role) for role in layers}
-    old = {role: x for role in layers for x in viewer.layers if _is_untouched(x, origins[role])}
     runs = [x for x, record in _records.items() if record.origin == origins["segments"]]
     runs = [document_of(x) for x in runs if x in viewer.layers and is_result(x)]
-    last = runs[-1] if runs else None
-    edited = None if last is None else _inherited(last, new.result, list(old.values()))
+    last, donor = runs[-1] if runs else None, _donor(runs, new.result)
+    # Edits that were carried over to another picture's run may by now be nowhere else.
+    spared = [
+        x
+        for run in runs
+        if run is not donor and hand_edits(run.result)
+        for x in (run.lines, run.points)
+    ]
+    free = [x for x in viewer.layers if x not in spared]
+    old = {role: x for role in layers for x in free if _is_untouched(x, origins[role])}
+    edited = donor.result if donor and hand_edits(donor.result) else None
+    if donor and (edited or donor.result.filters):
+        hide(x for x in (donor.lines, donor.points) if x not in old.values())
     if refills and last and list(old.values()) == [last.points, last.lines] and _fits(last, new):
         _refill(last, new)
         new, layers = last, old
@@ -95,6 +105,8 @@ def publish(
         with viewer.layers.batched_update() if old else nullcontext():
             for role, layer in layers.items():
                 _place(viewer, layer, old.get(role))
+        if (top := viewer.layers.index(new.points)) > (below := viewer.layers.index(new.lines)):
+            viewer.layers.move(top, below)
     if edited is not None:
         new.apply(partial(keep_edits, edited))
     for role, layer in layers.items():
@@ -103,14 +115,11 @@ def publish(
     return new, 0 if edited is None else hand_edits(edited)
 
 
-def _inherited(last: Document, fresh: Detection, replaced: list[Layer]) -> Detection | None:
-    """The last result, if it has hand edits to carry over. Their layers stay, hidden."""
-    count = hand_edits(last.result)
-    if count and not is_same_scene(last.result, fresh):
+def _donor(runs: list[Document], fresh: Detection) -> Document | None:
+    """The last run on the same picture, unless no run has anything to hand on."""
+    if not any(hand_edits(x.result) or x.result.filters for x in runs):
         return None
-    if count or last.result.filters:
-        hide(x for x in (last.lines, last.points) if x not in replaced)
-    return last.result if count else None
+    return next((x for x in reversed(runs) if is_same_scene(x.result, fresh)), None)
 
 
 def _refill(old: Document, new: Document) -> None:

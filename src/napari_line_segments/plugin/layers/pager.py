@@ -20,6 +20,7 @@ from .document import UNDO_DEPTH, document_of
 from .listing import Listing
 from .painting import Palette, line_colours
 from .region import Region, data_to_world
+from .scaling import respaced
 
 _pagers: WeakKeyDictionary[Layer, "Pager"] = WeakKeyDictionary()
 
@@ -99,8 +100,9 @@ class Pager:
         return Series(frames, self.shape, times, region.unit, place, self.metadata)
 
     def result(self, frame: int) -> Detection:
-        """A frame as edited and filtered."""
+        """A frame as edited, scaled and filtered."""
         page = self.pages.get(frame) or Page(self._blank)
+        page.result = respaced(page.result, self.document.result.spacing)
         if self._filters not in (None, page.result.filters):
             # Its history too, or else an undo there would change every frame's filters.
             page.result = self._filtered(page.result)

@@ -3,7 +3,7 @@
 import numpy as np
 from napari.components import ViewerModel
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QOpenGLWidget, QWidget
+from qtpy.QtWidgets import QOpenGLWidget, QWidget  # type: ignore[attr-defined]
 
 _DOCKING_MS = 200
 

@@ -24,6 +24,7 @@ class Target(NamedTuple):
 
 def ask_where(parent: Any, title: str, kinds: Sequence[str], name: str = "") -> Target:
     """A path that ends as one of the kinds does, each of which reads like "PNG (*.png)"."""
+    name = name.replace("/", " ").replace("\\", " ")  # a layer's name is no path
     typed, kind = QFileDialog.getSaveFileName(parent, title, name, ";;".join(kinds))
     if not typed:
         raise Declined
