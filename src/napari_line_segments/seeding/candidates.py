@@ -82,10 +82,13 @@ def _section(
 @inner
 def stands_out(raster: Raster, stroke: Stroke, noise: Noise, max_gap: float) -> bool:
     """Whether a stroke is long for its width, and fuller than speckle would make it."""
-    if length_of(raster, stroke) < max(width_of(raster, stroke), 4.0):
+    length = length_of(raster, stroke)
+    if length < max(width_of(raster, stroke), 4.0):
         return False
     on, known = pixel_counts(raster, stroke, 0.0)
     least_fill = _LEAST_FILL * (1 - stroke.porosity if max_gap >= 0 else 1.0)
+    if stroke.score > 0.6 * length > 30:  # its sides were seen, so it bows out of its own band
+        least_fill = 0.0
     if on <= max(noise.speckle + 0.1, least_fill) * known:
         return False
     if noise.pitted and on < 0.88 * known:  # it may be a chance chord through a porous streak

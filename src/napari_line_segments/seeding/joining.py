@@ -15,10 +15,12 @@ from ..mixture.segment import (
     load,
     store,
 )
-from .junctures import Bridge, bridged_break, has_no_neck
+from .junctures import Bridge, bridged_break, has_no_neck, suited_to
 from .noise import Noise
 
 _SHORT_BREAK = 4.6  # pixels
+_WIDEST_BROKEN = 6.0  # pixels; damage does not cut cleanly through a wider stroke
+_MOST_STRAY = 0.023  # from the axis, over the length; so an arc may turn by about 20 degrees
 _BROKEN_SHARE = 0.1  # of the pieces; if so many end at a short break, the strokes are damaged
 _LONG_BREAK = 3.5  # in damaged strokes, as a multiple of the mean short one
 
@@ -28,10 +30,13 @@ def join_pieces(
 ) -> np.ndarray:
     """The table with pieces joined. Short breaks are bridged, and longer ones where short ones
     are common; but not if `max_gap` is set, which the walks have heeded already."""
-    short = _SHORT_BREAK * pixel ** (1 / grid.points.shape[1]) if max_gap < 0 else 0.0
-    whole, breaks, span = _join(grid, table, pixel, Bridge(short, not noise.pitted))
+    side = pixel ** (1 / grid.points.shape[1])
+    short = _SHORT_BREAK * side if max_gap < 0 else 0.0
+    bridge = Bridge(short, _WIDEST_BROKEN * side, 0.94, needs_clearance=not noise.pitted)
+    whole, breaks, span = _join(grid, table, pixel, bridge)
     if breaks > 1 + _BROKEN_SHARE * len(table):
-        return _join(grid, whole, pixel, Bridge(max(_LONG_BREAK * span / breaks, short), False))[0]
+        long = max(_LONG_BREAK * span / breaks, short)
+        return _join(grid, whole, pixel, bridge._replace(longest=long, needs_clearance=False))[0]
     return whole
 
 
@@ -51,17 +56,18 @@ def _usual_blur(table: np.ndarray) -> float:
 
 @kernel
 def _join(
-    grid: Grid, table: np.ndarray, pixel: float, bridge: Bridge
+    grid: Grid, table: np.ndarray, pixel: float, usual: Bridge
 ) -> tuple[np.ndarray, int, float]:
     """The rows that are left, the number of breaks that were bridged, and their summed length."""
     dims, blur, successor = grid.points.shape[1], _usual_blur(table), np.arange(len(table))
     ends, order = grid_of(ends_of(table, dims, 0.0).reshape(2 * len(table), dims))
     near_ends, near, breaks, span = room_for(len(order)), room_for(len(grid.points)), 0, 0.0
-    reach = 4 + 2 * blur + 3 * bridge.longest * (not bridge.needs_clearance)
     for j in range(len(table)):
         growing = successor[j] == j
         while growing:
             a, growing = load(table[j]), False
+            bridge = suited_to(usual, a, blur)
+            reach = 4 + 2 * blur + 3 * bridge.longest * (not bridge.needs_clearance)
             half, radius = a.half + a.width + reach, a.width + 1 + 3 * blur
             for i in range(gather(ends, a.centre, a.axis, half, radius, near_ends)):
                 k = order[near_ends.indices[i]] // 2
@@ -71,7 +77,7 @@ def _join(
                 if _is_lump_on(b, a, blur):
                     successor[k] = j
                     continue
-                if k == j or abs(dot(a.axis, b.axis)) < 0.94:
+                if k == j or abs(dot(a.axis, b.axis)) < bridge.least_cosine:
                     continue
                 joint = joined(a, b, dims)
                 if not _runs_straight(a, b, joint, blur):
@@ -102,7 +108,7 @@ def _is_lump_on(lump: Segment, stroke: Segment, blur: float) -> bool:
 def _runs_straight(a: Segment, b: Segment, joint: Segment, blur: float) -> bool:
     """Whether two pieces are of a width, and stray from one axis by little for their length."""
     thick, thin = max(a.width, b.width), min(a.width, b.width)
-    allowed = min(0.5 * thick + 0.5, 0.04 * joint.half) + 1.5 * blur
+    allowed = min(thick + 1.5, _MOST_STRAY * 2 * joint.half) + 1.5 * blur
     for end in (end_of(a, -1.0), end_of(a, 1.0), end_of(b, -1.0), end_of(b, 1.0)):
         if project(end, joint.centre, joint.axis)[1] > allowed**2:
             return False

@@ -8,14 +8,24 @@ from ..kernels import inner
 from ..mixture.segment import Segment, cross_section
 
 _CLEARANCE = 3.0  # pixels beside a break in which a corner or a junction would show
-_WIDEST_BROKEN = 6.0  # pixels; damage does not cut cleanly through a wider stroke
+_ROUGH = 0.6  # sigma, in pixels
 
 
 class Bridge(NamedTuple):
     """Which breaks may be crossed."""
 
     longest: float
+    widest: float
+    least_cosine: float  # of the angle between the pieces
     needs_clearance: bool  # not those at a corner or a junction, where edges do end
+
+
+@inner
+def suited_to(usual: Bridge, stroke: Segment, blur: float) -> Bridge:
+    """Rough strokes have necks and crooked pieces by chance. A short one may be a clump of noise."""
+    if blur > _ROUGH and stroke.half > 3.5 * stroke.width:
+        return Bridge(usual.longest, max(usual.widest, 9 * blur), 0.8, False)
+    return usual
 
 
 @inner
@@ -51,7 +61,7 @@ def bridged_break(
     grid: Grid, a: Segment, b: Segment, joint: Segment, bridge: Bridge, near: Nearby
 ) -> float:
     """The length of the longest break between two pieces, or -1 if the bridge does not cross it."""
-    if joint.width > _WIDEST_BROKEN:
+    if joint.width > bridge.widest:
         return -1.0
     stop, start = _between(a, b, joint)
     centre, half = moved(joint.centre, joint.axis, (stop + start) / 2), abs(start - stop) / 2 + 2
