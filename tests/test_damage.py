@@ -1,8 +1,12 @@
 """Strokes that noise or a threshold has damaged still come out one each."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from drawing import bars, hairlines, worst_miss
+from scipy import ndimage
+from skimage.draw import disk
 
 from napari_line_segments import Plsc, detect
 
@@ -60,3 +64,34 @@ def test_a_bar_along_the_border_is_found():
     mask = np.zeros((64, 64), bool)
     mask[:7, 8:56] = True
     assert worst_miss(detect(mask).segments, [[(3, 7.5), (3, 55.5)]]) < 0.2
+
+
+@pytest.mark.parametrize(("radius", "step"), [(1.1, 5), (1.5, 8), (3, 10)])
+def test_a_line_of_round_dots_is_one_segment(radius, step):
+    mask = np.zeros(SHAPE, bool)
+    for ends in np.array(CROSS):
+        for centre in np.linspace(*ends, 200 // step):
+            mask[disk(centre, radius)] = True
+    assert worst_miss(detect(mask).segments, CROSS) < radius + 1.5
+
+
+@pytest.mark.parametrize("width", [1.5, 4])
+@pytest.mark.parametrize("sagitta", [2, 3, 5])
+def test_a_slightly_bowed_fibre_is_one_segment(width, sagitta):
+    share = np.linspace(-1, 1, 21)[:, None]
+    spine = 110 + 100 * share * [0.6, 0.8] + sagitta * (share**2 - 1 / 3) * [0.8, -0.6]
+    found = detect(bars(list(pairwise(spine)), width, SHAPE)).segments
+    assert worst_miss(found, [[(50, 30), (170, 190)]]) < 2
+
+
+def test_a_corner_of_20_degrees_parts_two_segments():
+    arms = [[(100, 10), (100, 110)], [(100, 110), (134.2, 204)]]
+    assert worst_miss(detect(bars(arms, 3, SHAPE)).segments, arms) < 6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lumpy_bars_are_whole(seed):
+    bar = bars(CROSS, 5, SHAPE)
+    depth = ndimage.distance_transform_edt(bar) - ndimage.distance_transform_edt(~bar)
+    lumps = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=SHAPE), 2)
+    assert worst_miss(detect(depth + 1.2 * lumps / lumps.std() > 0).segments, CROSS) < 8

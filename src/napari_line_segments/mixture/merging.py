@@ -56,15 +56,15 @@ def _try_merge(sites: Sites, row_a: np.ndarray, row_b: np.ndarray, work: Workspa
     gap = 2 * (joint.half - a.half - b.half)
     if joint.width > 2.5 * max(a.width, b.width):
         return
+    if joint.peak < 0.5 * max(a.peak * a.solid, b.peak * b.solid):
+        return  # or a faint streak could swallow stroke after stroke of a dense texture
     if sites.pixel > 0 and gap < -min(a.half, b.half):  # a bar cut lengthwise is flat, not blurred
         joint = Segment(*joint[:4], max(a.sigma, b.sigma), joint.peak, joint.solid)
     apart = gain(shift(sites, a, -1, 0.0, work.near)) + gain(shift(sites, b, -1, 0.0, work.near))
     if 0 < gap <= sites.max_gap:  # the user says that such a gap is no evidence
         apart -= mass_of(joint, dims_of(sites)) * math.log(joint.half / (a.half + b.half))
     joint, together = improved(sites, within_bounds(sites, joint), _TRIAL_STEPS, work)
-    # A faint streak could otherwise swallow stroke after stroke of a dense texture.
-    diluted = joint.peak < 0.5 * max(a.peak * a.solid, b.peak * b.solid)
-    if diluted or gain(together) <= apart:
+    if gain(together) <= apart:
         lay(sites, row_a, a, work)
         lay(sites, row_b, b, work)
         return

@@ -27,6 +27,7 @@ class Sites(NamedTuple):
     grain: float  # the size of the clumps that clutter comes in
     log_chances: float  # log of the data's area or volume, over the false alarms allowed
     max_gap: float  # negative if the data decide
+    widest_streak: float = math.inf  # of a segment that is not solid
 
 
 @inline
@@ -49,6 +50,7 @@ def background(sites: Sites, i: int) -> float:
 def within_bounds(sites: Sites, segment: Segment) -> Segment:
     """The segment with a sigma and a peak that the data can bear."""
     centre, axis, half, width, sigma, peak, solid = segment
+    width = width if solid else min(width, sites.widest_streak)
     sigma = max(min(sigma, width / gaussian_width(dims_of(sites))), sites.least_sigma)
     width = max(width, sigma * gaussian_width(dims_of(sites)))
     if peak * sites.pixel > _FULL:

@@ -2,12 +2,9 @@
 
 import numpy as np
 
-from ..geometry.grid import Grid
 from ..geometry.raster import (
-    COVERED,
     MISSING,
     Raster,
-    neighbours,
     pixel_of,
 )
 from ..kernels import inline, kernel
@@ -61,23 +58,3 @@ def estimate_clutter(raster: Raster, sites: Sites) -> None:
             rate = (_sum_around(stray, a, b, c) + 1) / (_sum_around(exposed, a, b, c) + 2)
             rates[block] = rate / sites.pixel
         sites.clutter[i] = rates[block]
-
-
-@kernel
-def specks(raster: Raster, grid: Grid, pitted: bool) -> np.ndarray:
-    """The points on no stroke. In a mask that is not `pitted` most are in clumps, whose shapes
-    would pass for streaks, and there only those count that stand alone."""
-    points, count, alone = grid.points, 0, 0
-    loose, lone = np.empty(len(points), np.uint32), np.empty(len(points), np.uint32)
-    for i in range(len(points)):
-        index = pixel_of(raster, grid, i)[1]
-        if not raster.cells[index] & COVERED:
-            loose[count], lone[alone] = i, i
-            count, alone = count + 1, alone + (not (pitted or neighbours(raster, index)))
-    expected = count * (1 - count / len(raster.cells)) ** (3**raster.dims - 1)
-    chosen = loose[:count] if pitted or alone > 0.4 * expected else lone[:alone]
-    found = np.empty((len(chosen), raster.dims))
-    for i in range(len(chosen)):
-        for k in range(raster.dims):
-            found[i, k] = points[chosen[i], k]
-    return found

@@ -16,7 +16,6 @@ from ..mixture.segment import (
     store,
 )
 from .junctures import Bridge, bridged_break, has_no_neck, suited_to
-from .noise import Noise
 
 _SHORT_BREAK = 4.6  # pixels
 _WIDEST_BROKEN = 6.0  # pixels; damage does not cut cleanly through a wider stroke
@@ -25,14 +24,12 @@ _BROKEN_SHARE = 0.1  # of the pieces; if so many end at a short break, the strok
 _LONG_BREAK = 3.5  # in damaged strokes, as a multiple of the mean short one
 
 
-def join_pieces(
-    grid: Grid, table: np.ndarray, pixel: float, max_gap: float, noise: Noise
-) -> np.ndarray:
+def join_pieces(grid: Grid, table: np.ndarray, pixel: float, max_gap: float) -> np.ndarray:
     """The table with pieces joined. Short breaks are bridged, and longer ones where short ones
     are common; but not if `max_gap` is set, which the walks have heeded already."""
     side = pixel ** (1 / grid.points.shape[1])
     short = _SHORT_BREAK * side if max_gap < 0 else 0.0
-    bridge = Bridge(short, _WIDEST_BROKEN * side, 0.94, needs_clearance=not noise.pitted)
+    bridge = Bridge(short, _WIDEST_BROKEN * side, 0.94, needs_clearance=True)
     whole, breaks, span = _join(grid, table, pixel, bridge)
     if breaks > 1 + _BROKEN_SHARE * len(table):
         long = max(_LONG_BREAK * span / breaks, short)

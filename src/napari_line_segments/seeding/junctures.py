@@ -22,7 +22,7 @@ class Bridge(NamedTuple):
 
 @inner
 def suited_to(usual: Bridge, stroke: Segment, blur: float) -> Bridge:
-    """Rough strokes have necks and crooked pieces by chance. A short one may be a clump of noise."""
+    """Rough strokes have necks and crooked pieces by chance; but a short one may be noise."""
     if blur > _ROUGH and stroke.half > 3.5 * stroke.width:
         return Bridge(usual.longest, max(usual.widest, 9 * blur), 0.8, False)
     return usual

@@ -11,14 +11,12 @@ from ..mixture.sweep import lay_rows, sweep
 from ..progress import Progress, Steps
 from .births import give_birth
 from .clumps import clumps_of_clutter, outlast_clumps
-from .clutter import estimate_clutter, specks
+from .clutter import estimate_clutter
 from .joining import join_pieces
-from .noise import noise_of
+from .noise import noise_of, noise_of_rest
 from .rings import on_rings
-from .strips import propose
+from .streaks import propose_streaks
 from .strokes import find_strokes
-
-_DENSEST_SPECKLE = 0.35  # in denser speckle, only a solid stroke shows
 
 
 def seed_mask(
@@ -27,9 +25,10 @@ def seed_mask(
     pixel, count, noise = math.prod(raster.spacing), len(grid.points), noise_of(raster, grid)
     side = pixel ** (1 / raster.dims)
     table = yield from find_strokes(raster, grid, noise, max_gap)
-    table = join_pieces(grid, table, pixel, max_gap, noise)
+    table = join_pieces(grid, table, pixel, max_gap)
     table = table.compress(~on_rings(raster, table), axis=0)
-    run, clumps = clumps_of_clutter(raster, grid, noise)
+    rest = noise_of_rest(raster, grid, noise)
+    run, clumps = clumps_of_clutter(raster, grid, rest)
     kept = outlast_clumps(table, run, side, clumps, false_alarms)
     # Weakest first, so that of two that explain the same points the stronger survives.
     table = table.take(kept.nonzero()[0][::-1], axis=0)
@@ -38,14 +37,10 @@ def seed_mask(
     sites = Sites(grid, signal, clutter, pixel, resolution, run * side, log_chances, max_gap)
     yield from sweep(lay_rows, sites, table, np.arange(len(table)), Progress("Seeding", 1.0))
     estimate_clutter(raster, sites)
-    loose = specks(raster, grid, noise.pitted)
-    if len(loose) > 12 and noise.speckle < _DENSEST_SPECKLE:
-        loose = loose.take(np.random.default_rng(0).permutation(len(loose)), axis=0)
-        proposals = yield from propose(
-            loose, every=13, thinning=7, thinnest=0.6 * side, widest=64 * side, least=6.0
-        )
-        born = yield from give_birth(sites, proposals)
-        if len(born):
-            table = np.concatenate([born, table])
-            estimate_clutter(raster, sites)
+    proposals, speck = yield from propose_streaks(raster, grid, rest)
+    if not (noise.pitted or rest.pitted):  # a line of dots must not spread over a texture
+        sites = sites._replace(widest_streak=1.5 * speck + side)
+    if len(proposals) and len(born := (yield from give_birth(sites, proposals))):
+        table = np.concatenate([born, table])
+        estimate_clutter(raster, sites)
     return sites, table

@@ -1,11 +1,11 @@
-"""The noise of a mask, as told by neighbouring pixels before any stroke is known."""
+"""The noise of a mask, as told by neighbouring pixels."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.grid import Grid
-from ..geometry.raster import MISSING, ON, Raster, ahead, pixel_of
+from ..geometry.raster import COVERED, MISSING, ON, Raster, ahead, pixel_of
 from ..kernels import kernel
 
 SAMPLE = 3000  # pixels that a rate is estimated from
@@ -19,6 +19,12 @@ class Noise(NamedTuple):
 
 def noise_of(raster: Raster, grid: Grid) -> Noise:
     return Noise(_speckle_rate(raster), _pitting(raster, grid) > _LEAST_PITTING)
+
+
+def noise_of_rest(raster: Raster, grid: Grid, whole: Noise) -> Noise:
+    """Of what the chosen strokes leave. In a pitted mask they leave the porous ones on purpose."""
+    least = _LEAST_PITTING / 2.5 if whole.pitted else _LEAST_PITTING
+    return Noise(whole.speckle, _pitting(raster, grid) > least)
 
 
 @kernel
@@ -44,16 +50,19 @@ def _speckle_rate(raster: Raster) -> float:
 
 @kernel
 def _pitting(raster: Raster, grid: Grid) -> float:
-    """How common holes of one pixel are, against both the edges and the inside of the foreground.
+    """How common holes of one pixel are, against both the edges and the inside of the foreground
+    that no stroke covers.
 
     It is the product of those two shares: ragged edges raise one and hairlines the other.
     """
     holes = edges = insides = 0
     for i in range(0, len(grid.points), 1 + len(grid.points) // SAMPLE):
         index = pixel_of(raster, grid, i)[1]
+        if raster.cells[index] & COVERED:
+            continue
         for axis in range(3 - raster.dims, 3):
             first = ahead(raster, index, axis, 1) & (ON | MISSING) != 0
-            second = ahead(raster, index, axis, 2) & ON != 0
+            second = ahead(raster, index, axis, 2) & (ON | COVERED) == ON
             holes += second > first
             edges += first > second
             insides += first & second
