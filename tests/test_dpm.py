@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from drawing import worst_miss
 from numpy.testing import assert_allclose, assert_array_equal
 
 from napari_line_segments import Dpm, detect, detect_points
@@ -112,7 +113,7 @@ def test_each_sweep_is_reported_and_recorded(cross):
     assert [step.stage for step in detect_steps(cross, options)].count("Sampling") == 30
     result = detect(cross, options)
     assert len(result.history) == len(result.objective) == 30
-    assert_allclose(in_order(result.history[-1]), in_order(result.segments), atol=3)
+    assert worst_miss(result.history[-1], result.segments) < 3
 
 
 def test_a_chain_that_is_still_climbing_says_so():

@@ -8,7 +8,7 @@ from ..kernels import inner
 from ..mixture.segment import Segment, cross_section
 
 _CLEARANCE = 3.0  # pixels beside a break in which a corner or a junction would show
-_ROUGH = 0.6  # sigma, in pixels
+_ROUGH = 0.5  # sigma, in pixels
 
 
 class Bridge(NamedTuple):
@@ -24,7 +24,7 @@ class Bridge(NamedTuple):
 def suited_to(usual: Bridge, stroke: Segment, blur: float) -> Bridge:
     """Rough strokes have necks and crooked pieces by chance; but a short one may be noise."""
     if blur > _ROUGH and stroke.half > 3.5 * stroke.width:
-        return Bridge(usual.longest, max(usual.widest, 9 * blur), 0.8, False)
+        return Bridge(usual.longest * (1 + 0.4 * blur), max(usual.widest, 9 * blur), 0.8, False)
     return usual
 
 
