@@ -82,6 +82,7 @@ def publish(
     name_layers(f"{source.name}{plane}", new.lines, new.points)
     layers = {"points": new.points, "segments": new.lines}
     origins = {role: (source.unique_id, region.fixed, role) for role in layers}
+    free = [(role, x) for role in layers for x in viewer.layers if _is_untouched(x, origins[role])]
     runs = [x for x, record in _records.items() if record.origin == origins["segments"]]
     runs = [document_of(x) for x in runs if x in viewer.layers and is_result(x)]
     last, donor = runs[-1] if runs else None, _donor(runs, new.result)
@@ -92,8 +93,7 @@ def publish(
         if run is not donor and hand_edits(run.result)
         for x in (run.lines, run.points)
     ]
-    free = [x for x in viewer.layers if x not in spared]
-    old = {role: x for role in layers for x in free if _is_untouched(x, origins[role])}
+    old = {role: x for role, x in free if x not in spared}
     edited = donor.result if donor and hand_edits(donor.result) else None
     if donor and (edited or donor.result.filters):
         hide(x for x in (donor.lines, donor.points) if x not in old.values())
