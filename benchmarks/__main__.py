@@ -1,11 +1,12 @@
 """Print the tables of docs/benchmarks.md."""
 
 from . import clicks, detection, uncertainty
-from .more_scenes import UNSEEN
+from .more_scenes import MORE
 from .scenes import DEVELOPMENT
+from .unseen_scenes import UNSEEN
 
 TABLES = {
-    "Scenes used in development": lambda: detection.accuracy(DEVELOPMENT),
+    "Scenes used in development": lambda: detection.accuracy(DEVELOPMENT + MORE),
     "Scenes not used in development": lambda: detection.accuracy(UNSEEN),
     "Volumes": detection.volumes,
     "False alarms": detection.false_alarms,

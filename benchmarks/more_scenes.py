@@ -1,4 +1,4 @@
-"""Further kinds of scene, made after the method's constants were chosen."""
+"""Further kinds of scene that were used in development: drawings, and damaged strokes."""
 
 from io import BytesIO
 from itertools import pairwise
@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.draw import disk, line_aa, polygon
 
-from .scenes import Kind, Rng, Scene, along, bars, capsules, normal_of, strewn
+from .scenes import Kind, Rng, Scene, along, bars, capsules, normal_of, smooth_noise, strewn
 
 
 def table(rng: Rng) -> Scene:
@@ -83,4 +83,31 @@ def turned(rng: Rng) -> Scene:
     return Scene(mask, (segments - 169.5) @ [[cos, sin], [-sin, cos]] + 249.5, widths)
 
 
-UNSEEN: list[Kind] = [table, zigzag, compressed, wedges, beaded, flipped, turned]
+def worn(rng: Rng) -> Scene:
+    """Bars that have lost a fifth to a half of their pixels, on a clean ground."""
+    segments, widths = strewn(rng, 420, 16, (70, 200), (2, 12))
+    kept = rng.random((420, 420)) < rng.uniform(0.5, 0.8)
+    return Scene(bars(420, segments, widths) & kept, segments, widths)
+
+
+def broken(rng: Rng) -> Scene:
+    """Thin fibres with breaks of all lengths, as a threshold leaves them."""
+    segments, widths = strewn(rng, 480, 20, (100, 260), (2, 4))
+    return Scene(
+        bars(480, segments, widths) & (smooth_noise(rng, 480, 1.5) < 1.1), segments, widths
+    )
+
+
+def stippled(rng: Rng) -> Scene:
+    """Lines of round dots."""
+    radius, mask = rng.uniform(1.2, 3), np.zeros((480, 480), bool)
+    segments, widths = strewn(rng, 480, 10, (150, 320), (2 * radius, 2 * radius))
+    for segment in segments:
+        for centre in along(segment, int(np.linalg.norm(segment[1] - segment[0]) / (4 * radius))):
+            mask[disk(tuple(centre), radius, shape=mask.shape)] = True
+    return Scene(mask, segments, widths)
+
+
+MORE: list[Kind] = [
+    table, zigzag, compressed, wedges, beaded, flipped, turned, worn, broken, stippled,
+]  # fmt: skip

@@ -9,9 +9,10 @@ import pandas as pd
 from napari_line_segments import detect
 from napari_line_segments.tiles import cutting
 
-from .more_scenes import UNSEEN
+from .more_scenes import MORE
 from .scenes import DEVELOPMENT, Rng, Scene, capsules, strewn
 from .score import f1
+from .unseen_scenes import UNSEEN
 
 
 def volume(rng: Rng) -> Scene:
@@ -35,7 +36,7 @@ if __name__ == "__main__":
             kind.__name__: pd.DataFrame(
                 grades(kind(np.random.default_rng(seed))) for seed in range(3)
             ).mean()
-            for kind in (*DEVELOPMENT, *UNSEEN, volume)
+            for kind in (*DEVELOPMENT, *MORE, *UNSEEN, volume)
         }
     ).T
     table.loc["mean"] = table.mean()
