@@ -1,5 +1,7 @@
 """Series and tracks in a viewer with no window."""
 
+import tracemalloc
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -17,6 +19,8 @@ from napari_line_segments.plugin import (
 from napari_line_segments.plugin.layers.document import document_of
 from napari_line_segments.plugin.layers.outputs import show_certainty
 from napari_line_segments.plugin.layers.painting import certainty_colours
+from napari_line_segments.plugin.layers.reading import stack_under
+from napari_line_segments.plugin.layers.region import Region
 from napari_line_segments.plugin.layers.tracker import tracker_of
 from napari_line_segments.series.tracking import Tracks
 
@@ -174,3 +178,15 @@ def test_a_rerun_keeps_hand_edits_and_corrected_tracks(model, layers):
     assert [x.visible for x in model.layers if "tracks" in x.name] == [False, True]
     image.data = jets()[:, ::-1, ::-1]  # another scene
     assert len(series_of(detect_series_layer(model, image)[0]).table()) == 14
+
+
+def test_a_memory_mapped_stack_is_not_loaded_to_be_measured(model, tmp_path):
+    stack = np.memmap(tmp_path / "stack", np.uint8, "w+", shape=(400, 256, 256))
+    stack[7, 20, 10:50] = 3
+    layer = model.add_labels(stack)
+    tracemalloc.start()
+    frame = np.asarray(stack_under(layer, Region.shown(model, layer), 0)[7])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert frame.sum() == 40
+    assert peak < stack.nbytes / 4

@@ -29,13 +29,23 @@ def read_region(data: Any, region: Region) -> np.ndarray:
     return pixels
 
 
+class _Uncopied:
+    """An array with no `copy`, which dask would call, and so load the whole of a memory map."""
+
+    def __init__(self, data: Any) -> None:
+        self._data, self.shape, self.dtype, self.ndim = data, data.shape, data.dtype, data.ndim
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._data[key]
+
+
 def lazy_region(data: Any, region: Region, along: int | None = None) -> Any:
     """The searched pixels as a dask array, with the whole of one other axis if that is given."""
     import dask.array as da  # slow to import
 
     if not isinstance(data, da.Array):
         planes = tuple(1 if axis in region.fixed else -1 for axis in range(data.ndim))
-        data = da.from_array(data, getattr(data, "chunks", None) or planes, name=False)
+        data = da.from_array(_Uncopied(data), getattr(data, "chunks", None) or planes, name=False)
     return data[_key(data, region, along)]
 
 
