@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from qtpy.QtCore import QPoint, Qt
 
-from napari_line_segments import Plsc
+from napari_line_segments import Plsc, edit
 from napari_line_segments.plugin import detect_layer
+from napari_line_segments.plugin.layers.document import document_of
 from napari_line_segments.plugin.widgets.edit import EditWidget
 
 LEFT, Key, Modifier = Qt.MouseButton.LeftButton, Qt.Key, Qt.KeyboardModifier
@@ -127,6 +128,22 @@ def test_the_tools_follow_the_layer_and_go_with_the_dock(user):
     assert not again.keymap
     again.mode = "add_line"
     assert len(again.mouse_drag_callbacks) == 1
+
+
+def test_a_flat_result_is_edited_and_rerun_in_the_3d_view(make_napari_viewer, cross):
+    viewer = make_napari_viewer(show=True)
+    source = viewer.add_image(cross)
+    lines, _ = detect_layer(viewer, source)
+    viewer.dims.ndisplay = 3
+    document_of(lines).apply(edit.split, (20, 20))
+    document_of(lines).undo()
+    document_of(lines).redo()
+    assert len(lines.data) == len(lines.features) == 3
+    lines, _ = detect_layer(viewer, source)
+    for ndisplay in (3, 2, 3):
+        viewer.dims.ndisplay = ndisplay
+        assert viewer.screenshot(flash=False).any()
+    assert sorted(lines.features.origin) == ["detected", "edited", "edited"]
 
 
 def test_points_that_were_hidden_during_an_edit_show_its_colours(make_napari_viewer, line):

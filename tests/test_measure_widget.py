@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QFileDialog
 from roifile import roiread
 
 from napari_line_segments import edit, samples
-from napari_line_segments.plugin import detect_layer, measuring
+from napari_line_segments.plugin import detect_layer, load_layers, measuring, save_layer
 from napari_line_segments.plugin.importing import import_points, import_segments
 from napari_line_segments.plugin.layers.document import document_of
 from napari_line_segments.plugin.measuring import measure_layer
@@ -168,6 +168,18 @@ def test_a_layers_name_is_not_offered_as_a_path(model, widget, click, line, monk
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *x: offered.append(x[2]) or ("", ""))
     click(widget.export_button)
     assert offered == ["BBSO GST segments"]
+
+
+def test_a_reopened_result_takes_up_its_image_when_that_comes(model, widget, table, line, tmp_path):
+    path = save_layer(
+        detect_layer(model, model.add_image(line, name="a"))[0], tmp_path / "a.segments"
+    )
+    model.layers.clear()
+    model.layers.extend(load_layers(path))
+    model.add_image(line, name="other")
+    assert "fwhm" not in table()
+    model.add_image(line, name="a")
+    assert_allclose(table().fwhm, 1, atol=0.1)
 
 
 def test_points_are_imported_to_detect_in(model, widget, press, tmp_path):

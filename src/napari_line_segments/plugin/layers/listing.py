@@ -1,5 +1,8 @@
 """The rows of a layer of segments: which segment each is, and what the user has added to it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,7 +64,8 @@ class Listing:
             with layer.block_thumbnail_update(), layer.events.data.blocker() as blocked:
                 if len(going):
                     layer.remove(going.tolist())
-                layer.add(ends, shape_type="line", edge_color=colours, edge_width=widths)
+                with _sliced_flat(layer):
+                    layer.add(ends, shape_type="line", edge_color=colours, edge_width=widths)
         elif len(going) or len(coming):
             colours = np.concatenate(
                 [np.delete(layer.edge_color[: len(self.ids)], going, axis=0), colours]
@@ -122,3 +126,19 @@ class Listing:
 
 def as_vectors(ends: np.ndarray) -> np.ndarray:
     return np.stack([ends[:, 0], ends[:, 1] - ends[:, 0]], axis=1)
+
+
+@contextmanager
+def _sliced_flat(layer: Shapes) -> Iterator[None]:
+    """In its 3-D view, napari 0.10 fails half way through adding a shape to a 2-D layer."""
+    if layer.ndim >= layer._slice_input.ndisplay:
+        yield
+        return
+    state, own = layer._slicing_state, layer._slice_input
+    state._slice_input = replace(own, ndisplay=layer.ndim)
+    try:
+        with layer.events.set_data.blocker():
+            yield
+    finally:
+        state._slice_input = own
+    layer.refresh()

@@ -114,7 +114,9 @@ class MeasureWidget(ResultPanel):
         return [*((x.name, x) for x in layers), ("none", None)]
 
     def _on_inserted(self, event: Any) -> None:
-        if self.lines is None and isinstance(event.value, Image):
+        """A reopened result may come before its image."""
+        document, is_image = self._document, isinstance(event.value, Image)
+        if is_image and (document is None or event.value is source_of(document, self.viewer)):
             self.image.reset_choices()
             self.image.value = event.value
 
