@@ -66,6 +66,13 @@ def test_the_fibre_walk(run):
     assert alignment(table.angle).order == pytest.approx(alignment(angles).order, abs=0.01)
 
 
+def test_the_foreground_page_keeps_to_its_band(run):
+    examples.write_limb("loops.fits")
+    names = run("foreground.md")
+    assert names["mask"].any()
+    assert np.array_equal(names["mask"].mask, ~names["band"])
+
+
 @pytest.mark.parametrize(
     ("page", "count"), [("measuring.md", 3), ("export.md", 3), ("series.md", 5)]
 )

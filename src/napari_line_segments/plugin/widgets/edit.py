@@ -86,7 +86,9 @@ class EditWidget(ResultPanel):
         self.show_all = button(
             "Show all", lambda tools: tools.document.apply(filter_segments), "Clear the filters."
         )
-        self.save = self.button("Save result…", self.save_result, "To reopen with File > Open.")
+        self.save = self.button(
+            "Save result…", self.save_result, "To reopen with File > Open File(s)."
+        )
         self.hint, self.summary = status_label(), status_label()
 
     def _tool_button(self, text: str, action: Callable[[Tools], None], tooltip: str) -> PushButton:

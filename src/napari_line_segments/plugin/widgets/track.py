@@ -94,7 +94,9 @@ class TrackWidget(ResultPanel):
         self.plot, self.table = SpaceTimeView(self.say), TableView(self._on_rows_picked)
         self.edits, self.summary = TrackEdits(self), status_label()
         self.export = self.button("Export…", self._export, "A table of the tracks, or the plot.")
-        self.save = self.button("Save result…", self.save_result, "To reopen with File > Open.")
+        self.save = self.button(
+            "Save result…", self.save_result, "To reopen with File > Open File(s)."
+        )
 
     def _track(self) -> str:
         self._take_settings()
