@@ -80,6 +80,16 @@ def test_every_frame_follows_a_scale_that_is_set_after_the_run(model, layers, tm
         assert_allclose(series.table()[["length", "width"]], 0.1 * before)
 
 
+def test_hidden_segments_step_after_the_view_has_changed(model, layers):
+    lines, _ = layers
+    lines.visible = False
+    for ndisplay, frame in ((3, 1), (2, 5)):
+        model.dims.ndisplay = ndisplay
+        go(model, frame)
+        document_of(lines).apply(edit.split, document_of(lines).result.segments[0].mean(axis=0))
+        assert len(lines.data) == 3
+
+
 def test_a_threshold_applies_to_every_grey_frame(model):
     stack = 9 * jets() + np.random.default_rng(0).random(jets().shape)
     image = model.add_image(np.moveaxis(stack, 0, 1))

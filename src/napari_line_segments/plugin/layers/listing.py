@@ -60,6 +60,8 @@ class Listing:
         own = pd.concat([layer.features.drop(index=going), added])
         ends = region.embed(new.segments[coming])
         if isinstance(layer, Shapes):
+            if not layer.visible:  # its shapes are still laid out for the view that it last had
+                layer.set_view_slice()
             # Or napari would draw a thumbnail twice, and measure every layer four times.
             with layer.block_thumbnail_update(), layer.events.data.blocker() as blocked:
                 if len(going):

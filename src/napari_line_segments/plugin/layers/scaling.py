@@ -23,6 +23,6 @@ def respaced(result: Detection, spacing: np.ndarray) -> Detection:
         pixel_size=float(result.pixel_size * spacing.min() / result.spacing.min()),
         options=result.options.model_copy(update={k: factor * x for k, x in limits.items()}),
     )
-    # A result with no points could not work them out again.
-    vars(new)["_errors"] = tuple(table[["angle_error", "position_error"]].to_numpy(copy=True).T)
+    if not len(result.points):  # it could not work them out again
+        vars(new)["_errors"] = tuple(table[["angle_error", "position_error"]].to_numpy(copy=True).T)
     return new
