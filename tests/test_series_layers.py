@@ -9,6 +9,7 @@ from drawing import jets
 from numpy.testing import assert_allclose
 
 from napari_line_segments import detect_series, edit, load_series, save_series, track
+from napari_line_segments.measure.solar import Limb
 from napari_line_segments.plugin import (
     detect_series_layer,
     load_layers,
@@ -22,6 +23,8 @@ from napari_line_segments.plugin.layers.painting import certainty_colours
 from napari_line_segments.plugin.layers.reading import stack_under
 from napari_line_segments.plugin.layers.region import Region
 from napari_line_segments.plugin.layers.tracker import tracker_of
+from napari_line_segments.plugin.widgets.limb_form import TYPED
+from napari_line_segments.plugin.widgets.track import TrackWidget
 from napari_line_segments.series.tracking import Tracks
 
 
@@ -88,6 +91,23 @@ def test_hidden_segments_step_after_the_view_has_changed(model, layers):
         go(model, frame)
         document_of(lines).apply(edit.split, document_of(lines).result.segments[0].mean(axis=0))
         assert len(lines.data) == 3
+
+
+def test_the_limb_in_the_track_widget_is_the_one_in_use(model, layers, qtbot, click):
+    first, limb = layers[0], Limb((1000, 30), 900)
+    widget = TrackWidget(model)
+    qtbot.addWidget(widget.native)
+    widget.limb.show(limb)
+    second, _ = detect_series_layer(model, model.layers[0])
+    click(widget.track_button)
+    qtbot.waitUntil(lambda: not widget.is_busy, timeout=60_000)
+    assert "inclination" in tracks_of(second).summary
+    widget.layer.value = first
+    widget.limb.show(None)
+    widget.layer.value = second
+    assert float(widget.limb.circle["radius"].value) == 900
+    assert (widget.limb.way.value, tracker_of(second).limb) == (TYPED, limb)
+    widget.let_go()
 
 
 def test_a_threshold_applies_to_every_grey_frame(model):

@@ -61,8 +61,12 @@ class TrackWidget(ResultPanel):
         return pager_of(layer) is not None
 
     def attach(self, lines: Layer | None) -> None:
-        self.tracker = tracker = None if lines is None else tracker_of(lines)
-        self._wants_layer = self._is_limb_set = False
+        self.tracker, tracker = None, None if lines is None else tracker_of(lines)
+        # Tracks keep their own limb, and the controls show it. Other series take the controls'.
+        is_tracked = tracker is not None and tracker.tracks is not None
+        if tracker is not None and is_tracked:
+            self.limb.show(tracker.limb)
+        self.tracker, self._wants_layer, self._is_limb_set = tracker, False, not is_tracked
         self.track_button.enabled = self.save.enabled = tracker is not None
         self.edits.follow(tracker)
         self.table.rows.show(pd.DataFrame())
