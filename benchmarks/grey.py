@@ -16,7 +16,7 @@ from scipy import ndimage
 from skimage.filters import sato, threshold_otsu
 
 from napari_line_segments import detect, find_foreground
-from napari_line_segments.foreground import SCALES
+from napari_line_segments.foreground.finding import SCALES
 from napari_line_segments.io.fits import read_fits
 from napari_line_segments.plugin.widgets.detect import DetectWidget
 

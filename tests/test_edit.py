@@ -297,3 +297,10 @@ def test_any_run_of_edits_keeps_a_result_whole(method, script):
     fields = {name: getattr(result, name) for name in Detection.__dataclass_fields__}
     anew = Detection(**fields | {"memberships": sparse.csc_array(shares)})
     assert_allclose(result.angle_errors, anew.angle_errors, rtol=1e-6)
+
+
+def test_a_kept_segment_is_as_wide_as_its_pixels_now_are():
+    mask = np.zeros((80, 100), bool)
+    mask[20:23, 10:60] = True
+    kept = edit.keep_edits(edit.annotate(detect(mask), 0, note="x"), detect(mask, spacing=(2, 1)))
+    assert kept.widths == pytest.approx([6], abs=0.1)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from napari_line_segments import find_foreground
-from napari_line_segments.foreground import as_mask
+from napari_line_segments.foreground.masks import as_mask
 from napari_line_segments.foreground.thresholds import likely_side
 
 

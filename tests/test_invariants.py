@@ -1,5 +1,7 @@
 """What holds for any input."""
 
+from itertools import islice
+
 import numba
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_line_segments import Plsc, detect, detect_points
+from napari_line_segments.detection import detect_steps
 
 ENDS = [[(10, 12), (80, 60)], [(15, 85), (70, 20)], [(88, 10), (84, 110)], [(12, 100), (60, 112)]]
 seeds = st.integers(0, 10_000)
@@ -100,3 +103,12 @@ def test_a_run_cut_short_says_so():
     assert not result.converged
     assert "iteration limit" in result.notices[0]
     assert len(result.history) == len(result.objective) == 1
+
+
+@pytest.mark.parametrize("seed", [2, 4])
+def test_cutting_at_gaps_comes_to_an_end(seed):
+    mask = np.random.default_rng(seed).random((5, 64, 9)) < 0.3
+    mask[..., 5:] = False
+    steps = detect_steps(mask, Plsc(max_gap=0), spacing=(1, 0.01, 1))
+    cuts = islice((step for step in steps if step.stage == "Cutting at gaps"), 10)
+    assert 0 < len(list(cuts)) < 10

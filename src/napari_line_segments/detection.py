@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .fitting import fit_steps
-from .foreground import Foreground, as_mask
+from .foreground.masks import Foreground, as_mask
 from .inputs.masks import from_mask
 from .inputs.points import as_points, from_points
 from .methods import resolve

@@ -10,6 +10,7 @@ from ..result import Detection
 from .bars import Bars, covered
 from .change import changed, new_rows, rows_of
 from .members import Members, amended, box_of, meeting
+from .scaling import respaced
 from .search import among
 from .snapping import default_reach
 
@@ -63,13 +64,7 @@ def keep_edits(edited: Detection, fresh: Detection) -> Detection:
     if len(edited.spacing) != len(fresh.spacing):
         raise ValueError("a 2-D result and a 3-D one cannot share edits")
     is_kept, found = by_hand(edited), Bars.of(fresh)
-    scale = (fresh.spacing / edited.spacing).prod() ** (1 / len(fresh.spacing))
-    old = amended(
-        edited,
-        spacing=fresh.spacing,
-        widths=scale * edited.widths,
-        deleted_widths=scale * edited.deleted_widths,
-    )
+    old = respaced(edited, fresh.spacing)
     kept = Bars.of(old, is_kept)
     is_gone = _repeats(found, kept, _deleted(old))
     for k in range(len(kept.widths)):  # also the whole of an object that the user cut short

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
-from ..foreground import SCALES
+from ..foreground.finding import SCALES
 from ..measure.solar import Limb
 from ..methods import METHODS, Method
 from .files import PathLike, new_file

@@ -10,6 +10,7 @@ from ..kernels import inner, kernel
 from .segment import (
     CHECKED,
     COLUMNS,
+    LEAST_ELONGATION,
     MOVING,
     SETTLED,
     STATE,
@@ -128,7 +129,9 @@ def split(sites: Sites, table: np.ndarray, rows: np.ndarray, forced: bool) -> np
         weigh_points(sites, segment, whole.near, segment.half, work)
         members = _members_in_order(segment, whole.near, work)
         promise, a, b = 0.0, segment, segment
-        if len(members) >= 6:
+        # The pieces of a blob would be as large as itself, and so be cut for ever.
+        is_blob = 2 * segment.half < LEAST_ELONGATION * segment.width
+        if len(members) >= 6 and not (forced and is_blob):
             promise, a, b = _best_cut(sites, segment, members, forced, work)
         if promise > (0.0 if forced else 0.7 * penalty(sites, segment)):
             steps = 0 if forced else _TRIAL_STEPS

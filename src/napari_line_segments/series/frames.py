@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..detection import detect
-from ..foreground import SCALES
+from ..foreground.finding import SCALES
 from ..foreground.masking import Area, Masking, Rule
 from ..foreground.masks import known_values
 from ..methods import resolve

@@ -12,12 +12,12 @@ from napari.layers import Layer, Points, Shapes
 from napari.utils.events import EventEmitter
 
 from ...edit.members import amended
+from ...edit.scaling import respaced
 from ...result import Detection
 from .listing import Listing
 from .painting import Palette, refill, repaint
 from .reconciling import NO_SEGMENT, reconciled
 from .region import Region
-from .scaling import respaced
 
 UNDO_DEPTH = 200
 _TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")

@@ -13,6 +13,7 @@ from napari.utils.events import EventEmitter
 
 from ...colours import PALETTE
 from ...edit import filter_segments, from_segments, keep_edits
+from ...edit.scaling import respaced
 from ...result import Detection
 from ...series.result import Series
 from .building import build_layers
@@ -20,7 +21,6 @@ from .document import UNDO_DEPTH, document_of
 from .listing import Listing
 from .painting import Palette, line_colours
 from .region import Region, data_to_world
-from .scaling import respaced
 
 _pagers: WeakKeyDictionary[Layer, "Pager"] = WeakKeyDictionary()
 

@@ -8,8 +8,8 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
 
-from ...foreground import SCALES
 from ...foreground.colour import without_colour
+from ...foreground.finding import SCALES
 from ...foreground.masking import SIDES, Area, Choice, Wanted, described
 from ...measure.solar import Limb
 from ..layers.reading import finest, lazy_region, needs_tiles, outlines, read_region

@@ -7,8 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...foreground import SCALES
-from ...foreground.finding import SIGNAL_TO_NOISE
+from ...foreground.finding import SCALES, SIGNAL_TO_NOISE
 from ..layers.document import is_result
 from ..layers.outputs import is_output
 from ..layers.region import Region, shows_volume

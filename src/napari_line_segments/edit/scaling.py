@@ -1,11 +1,11 @@
-"""A result follows its layer to another scale."""
+"""A result on pixels of another size."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ...options import Options
-from ...result import Detection
+from ..options import Options
+from ..result import Detection
 
 
 def respaced(result: Detection, spacing: np.ndarray) -> Detection:
