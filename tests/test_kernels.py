@@ -87,7 +87,8 @@ def intensity(points, row):
 
 @pytest.mark.parametrize("dims", [2, 3])
 @pytest.mark.parametrize("pixels", [True, False])
-def test_the_fitted_mixture_matches_a_dense_one(dims, pixels):
+def test_the_fitted_mixture_matches_a_dense_one(dims, pixels, monkeypatch):
+    monkeypatch.setattr("napari_line_segments.mixture.posterior.POINTS_PER_JOB", 40)
     ends, rng = ENDS[..., :dims], np.random.default_rng(0)
     if pixels:
         mask = bars(ends, 4, (60,) * dims) | (rng.random((60,) * dims) < 0.002)

@@ -15,9 +15,13 @@ def memberships(sites: Sites, table: np.ndarray) -> tuple[csc_array, np.ndarray]
     starts = np.zeros(len(table) + 1, np.int32)
     np.cumsum(table[:, NEAR], out=starts[1:], dtype=np.int32)
     indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-    jobs = spans(len(table), min(1 + len(sites.signal) // POINTS_PER_JOB, 16))
+    labels = np.empty(len(sites.signal), int)
+    parts = min(1 + len(labels) // POINTS_PER_JOB, 16)
+    jobs = spans(len(table), parts)
     each(lambda job: _intensities(sites, table, *job, starts, indices, values), jobs)
-    labels = _normalise(sites.clutter, starts, indices, values)
+    _close_up(starts, indices, values)
+    jobs = spans(len(labels), parts)
+    each(lambda job: _normalise(sites.clutter, *job, starts, indices, values, labels), jobs)
     shares = values[: starts[-1]], indices[: starts[-1]], starts
     return csc_array(shares, (len(labels), len(table))), labels
 
@@ -44,21 +48,41 @@ def _intensities(
 
 
 @kernel
-def _normalise(
-    clutter: np.ndarray, starts: np.ndarray, indices: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    """Turn intensities into posteriors, and close up the places of those that are 0."""
-    total, best, labels = clutter.copy(), clutter.copy(), np.full(len(clutter), -1)
+def _close_up(starts: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
+    """Leave out the places whose value is 0."""
     start = place = 0
     for j in range(len(starts) - 1):
-        for k in range(start, starts[j + 1]):
-            i, value = np.uint32(indices[k]), values[k]
-            total[i] += value
-            if value > best[i]:
-                best[i], labels[i] = value, j
-            indices[place], values[place] = i, value
-            place += value > 0
+        for k in range(np.uint64(start), np.uint64(starts[j + 1])):
+            indices[np.uint64(place)], values[np.uint64(place)] = indices[k], values[k]
+            place += values[k] > 0
         start, starts[j + 1] = starts[j + 1], place
-    for k in range(place):
-        values[k] /= total[np.uint32(indices[k])]
-    return labels
+
+
+@kernel
+def _normalise(
+    clutter: np.ndarray,
+    first: int,
+    stop: int,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Turn the intensities at a range of the points into posteriors, and label those points."""
+    total, best = clutter[first:stop].copy(), clutter[first:stop].copy()
+    labels[first:stop] = -1
+    for dividing in (False, True):
+        for j in range(len(starts) - 1):
+            low, high = starts[j], starts[j + 1]
+            if low == high or indices[low] >= stop or indices[high - 1] < first:
+                continue  # each segment's points are in order
+            for k in range(np.uint64(low), np.uint64(high)):
+                i = np.uint64(indices[k] - first)
+                if i >= np.uint64(stop - first):
+                    continue
+                if dividing:
+                    values[k] /= total[i]
+                else:
+                    total[i] += values[k]
+                    if values[k] > best[i]:
+                        best[i], labels[np.uint32(indices[k])] = values[k], j
