@@ -28,7 +28,7 @@ class Options(BaseModel):
         ge=0,
         title="Longest gap",
         description="Bridge gaps up to this long and break at longer ones. "
-        "If unset, each segment's own width and roughness decide.",
+        "If unset, the strokes' widths, roughness and other gaps decide.",
     )
 
     @model_validator(mode="after")
