@@ -54,6 +54,15 @@ def test_a_ring_is_no_segment_but_a_line_through_it_is(radius, width):
     assert worst_miss(detect(ring | bars(CROSS[:1], 2, SHAPE)).segments, CROSS[:1]) < 1
 
 
+@pytest.mark.parametrize("corners", [6, 8])
+@pytest.mark.parametrize("width", [1.4, 2.5])
+def test_a_small_polygon_is_no_ring(corners, width):
+    turns = 0.3 + np.linspace(0, 2 * np.pi, corners + 1)
+    outline = 40 + 8 / np.sin(np.pi / corners) * np.column_stack([np.sin(turns), np.cos(turns)])
+    sides = list(pairwise(outline))
+    assert worst_miss(detect(bars(sides, width, (80, 80))).segments, sides) < 4
+
+
 def test_the_border_is_no_side_of_a_blob_that_it_cuts():
     rows, columns = np.indices((200, 300))
     blob = (rows < 30 + 15 * np.sin(columns / 5)) & (np.abs(columns - 150) < 100)

@@ -1,5 +1,7 @@
 """Small rings, such as the outlines of round particles, whose short stretches look straight."""
 
+import math
+
 import numpy as np
 
 from ..geometry.raster import ON, RING, Lane, Raster, flags, nearest
@@ -66,7 +68,7 @@ def _seek_ring(raster: Raster, chord: Segment, side: float) -> None:
             for tilt in (0.0, -0.07, 0.07):
                 inward = side * (dx - tilt * dy), -side * (dy + tilt * dx)
                 centre = y + (radius - bow) * inward[0], x + (radius - bow) * inward[1]
-                if _is_ring(raster, centre, radius, chord.width):
+                if _is_ring(raster, centre, radius, chord.width) and _bows(raster, chord, centre):
                     _mark(raster, centre, radius, chord.width)
                     return
             run, walls = 0, walls + 1
@@ -100,6 +102,22 @@ def _is_ring(raster: Raster, centre: tuple[float, float], radius: float, width: 
         if misses > min(1.2 + 0.3 * k, _MISSES * _LOOKS):
             return False
     return True
+
+
+@inner
+def _bows(raster: Raster, chord: Segment, centre: tuple[float, float]) -> bool:
+    """Whether a chord's pixels keep closer to a circle than to its axis, unlike a polygon's."""
+    (_, y, x), (_, dy, dx), reach = chord.centre, chord.axis, int(chord.half + chord.width)
+    count = aside = aside2 = radial = radial2 = 0.0
+    for row in range(nearest(y) - reach, nearest(y) + reach + 1):
+        for col in range(nearest(x) - reach, nearest(x) + reach + 1):
+            along, across = (row - y) * dy + (col - x) * dx, (row - y) * dx - (col - x) * dy
+            is_own = abs(along) < 0.8 * chord.half and abs(across) < chord.width / 2 + 1.5
+            if is_own and _is_on(raster, row, col):
+                r = math.hypot(row - centre[0], col - centre[1])
+                count, aside, aside2 = count + 1, aside + across, aside2 + across**2
+                radial, radial2 = radial + r, radial2 + r**2
+    return (aside2 - aside**2 / count) - (radial2 - radial**2 / count) > 0.05 * count
 
 
 @inner
