@@ -13,6 +13,7 @@ from .methods import resolve
 from .options import Options
 from .progress import Progress, Steps, drain
 from .result import Detection
+from .scheduling import is_chunked
 
 
 def detect(
@@ -67,7 +68,7 @@ def detect_steps(
 ) -> Steps[Detection]:
     """`detect` as a generator that yields its progress."""
     options, seed = resolve(method), _checked_seed(seed)
-    if getattr(mask, "chunks", None):
+    if is_chunked(mask):
         from .tiles.detecting import tiled_steps  # dask is slow to import
 
         sizes = _checked_spacing(spacing, np.ndim(mask))

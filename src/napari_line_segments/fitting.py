@@ -5,6 +5,7 @@ from scipy.sparse import csc_array
 
 from .geometry.directions import stretches
 from .geometry.ends import lengths_of
+from .geometry.labels import renumbering
 from .inputs.data import Data, Placement
 from .methods.method import Fit, Method
 from .progress import Steps
@@ -31,8 +32,7 @@ def fit_steps(
     kept: slice | np.ndarray = slice(None)
     if options.drops_segments:
         kept = options.allows(lengths_of(fit.segments * to_user), widths)
-        renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-        memberships, labels = memberships[:, kept], renumbered[labels]
+        memberships, labels = memberships[:, kept], renumbering(kept)[labels]
     if placed.rows is not None:
         memberships, labels = memberships.tocsr()[placed.rows].tocsc(), labels[placed.rows]
     return Detection(

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import sparray
 
 from .geometry.directions import orientations, stretches
+from .geometry.labels import renumbering
 from .options import Options
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ class Detection:
         new = replace(
             self,
             memberships=self.memberships.tocsc()[:, kept],
-            labels=np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.labels],
+            labels=renumbering(kept)[self.labels],
             extras={**self.extras, **{k: v[kept] for k, v in self.segment_extras.items()}},
             **changes,
         )

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csc_array
 
+from ..geometry.labels import renumbering
 from ..geometry.pairs import first_come, parallel_pairs, strongest
 from ..inputs.data import Data
 from ..inputs.outline import columns, cut_at_gaps, members_of, outline, significance
@@ -112,7 +113,7 @@ class PlscClassic(Method):
 
 
 def _only(fit: Fit, kept: np.ndarray) -> Fit:
-    labels = np.where(kept, np.cumsum(kept) - 1, -1)[fit.labels]
+    labels = renumbering(kept)[fit.labels]
     return Fit(
         fit.segments[kept],
         fit.widths[kept],
@@ -137,7 +138,7 @@ def maximisation(
         groups[pairs] = np.arange(len(pairs))[:, None]
         merged, rest = fit_segments(points, best.posterior, groups), groups < 0
         return np.concatenate([merged, best.ends[rest]]), np.r_[priors[pairs].sum(1), priors[rest]]
-    return fit_segments(points, posterior, np.where(kept, np.cumsum(kept) - 1, -1)), priors[kept]
+    return fit_segments(points, posterior, renumbering(kept)[:-1]), priors[kept]
 
 
 def _merges(ends: np.ndarray, gap: float, cosine: float) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..geometry.ends import lengths_of
+from ..geometry.labels import renumbering
 from ..geometry.pairs import Pairs, strongest
 from ..inputs.data import Data
 from ..inputs.outline import columns, cut_at_gaps, members_of, outline, significance
@@ -103,7 +104,7 @@ class Spcls(Method):
                     np.ones(len(costs), bool) if len(grown) else needed(support, order, len(points))
                 )
                 kept[absorbed] = False
-                names = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+                names = renumbering(kept)
                 names[absorbed] = names[grown]
                 moving, holders = np.unique(names[np.r_[moving, grown]]), names[holders]
                 clusters, costs, moving = clusters.only(kept), costs[kept], moving[moving >= 0]

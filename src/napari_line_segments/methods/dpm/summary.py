@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from ...geometry.grid import room_for
+from ...geometry.labels import renumbering
 from ...kernels import kernel
 from ...mixture.posterior import memberships
 from ...mixture.segment import NEAR, PEAK, load
@@ -57,7 +58,7 @@ def match(samples: Sequence[Sample]) -> tuple[np.ndarray, list[np.ndarray]]:
         owner[theirs[part]] = ours[part]
         owners.append(owner)
     kept = reference.shown & (np.isfinite(tracks[..., PEAK]).mean(axis=0) >= 0.5)
-    renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+    renumbered = renumbering(kept)
     return tracks[:, kept], [renumbered[owner] for owner in owners]
 
 

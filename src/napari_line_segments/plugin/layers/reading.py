@@ -10,6 +10,7 @@ from napari.layers import Labels, Layer, Shapes
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from ...scheduling import is_chunked
 from .region import Region, data_to_data
 
 MAX_PIXELS = 2**30
@@ -52,7 +53,7 @@ def lazy_region(data: Any, region: Region, along: int | None = None) -> Any:
 def needs_tiles(data: Any, region: Region) -> bool:
     """Whether the searched pixels are chunked, and too many to load for no good reason."""
     size = prod(data.shape[axis] for axis in region.axes)
-    return bool(getattr(data, "chunks", None)) and size > MOST_UNTILED
+    return is_chunked(data) and size > MOST_UNTILED
 
 
 def intensities(layer: Layer, pixels: Any) -> Any:
