@@ -35,3 +35,37 @@ def partners(found: np.ndarray, scene: Scene) -> np.ndarray:
 
 def f1(found: np.ndarray, scene: Scene) -> float:
     return 2 * np.count_nonzero(partners(found, scene) >= 0) / (len(found) + len(scene.segments))
+
+
+def evenly(path: np.ndarray, count: int) -> np.ndarray:
+    """So many places at even steps along a path, from end to end."""
+    if len(path) == 2:
+        return path[0] + np.outer(np.arange(count) / (count - 1), path[1] - path[0])
+    along = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+    steps = np.linspace(0, along[-1], count)
+    return np.column_stack([np.interp(steps, along, values) for values in path.T])
+
+
+def paths_f1(found: list[np.ndarray], truth: list[np.ndarray], widths: np.ndarray) -> float:
+    """As `f1`, for paths: each place on one must be as near to its twin on the other as ends are.
+
+    With no true path, it falls with each one that is found.
+    """
+    if not (found and truth):
+        return 0.0 if truth else (1 + len(found)) ** -0.7
+    ours, theirs = (np.array([evenly(p, 7) for p in ps]) for ps in (found, truth))
+    lengths = np.linalg.norm(np.diff(theirs, axis=1), axis=2).sum(axis=1)
+    axes = np.gradient(theirs, axis=1)
+    axes /= np.linalg.norm(axes, axis=2, keepdims=True)
+    aside, beyond = widths / 2 + 1.5, widths / 2 + 2 + np.minimum(0.1 * lengths, 10)
+    bend = np.linalg.norm(np.diff(axes, axis=1), axis=2).max(axis=1)
+    apart = np.linalg.norm(theirs[:, None, 3] - ours[:, 3], axis=2)
+    t, f = np.nonzero(apart < 2 * (aside + beyond)[:, None])
+    misses = np.stack([ours[f], ours[f, ::-1]]) - theirs[t]
+    along = np.abs((misses * axes[t]).sum(axis=-1))
+    across = np.sqrt(((misses**2).sum(axis=-1) - along**2).clip(0))
+    near = (across <= aside[t, None] + bend[t, None] * (1 + along)) & (along <= beyond[t, None])
+    good = np.zeros(apart.shape, bool)
+    good[t, f] = near.all(axis=2).any(axis=0)
+    matches = maximum_bipartite_matching(csr_array(good), perm_type="column")
+    return 2 * np.count_nonzero(matches >= 0) / (len(found) + len(truth))

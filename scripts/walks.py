@@ -66,7 +66,7 @@ def main() -> None:
 
     viewer = detected("fibres")
     widget = open_widget(viewer, "Measure segments")
-    document_of(viewer.layers[-1]).apply(edit.split, (134, 390))
+    document_of(viewer.layers[-1]).apply(edit.split, (46, 241))
     widget.plot.weighted.value = True
     wait_until(lambda: not widget.is_busy)
     photograph(viewer, "walk-fibres.png")

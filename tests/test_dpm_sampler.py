@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from napari_line_segments.geometry.grid import grid_of
+from napari_line_segments.core.grid import grid_of
+from napari_line_segments.core.model import SKIRT
 from napari_line_segments.methods.dpm.chain import pairs_of, start_from, sweep
 from napari_line_segments.methods.dpm.gibbs import reassign
 from napari_line_segments.methods.dpm.model import PARETO, Prior, draw
-from napari_line_segments.mixture.segment import COLUMNS, SKIRT
-from napari_line_segments.mixture.sites import Sites
+from napari_line_segments.methods.dpm.segment import COLUMNS, Sites
 
 FOUR = np.array([(0.2, -0.9, -0.6), (-0.1, -0.2, -0.3), (0.0, 0.5, 0.4), (0.3, 0.7, -0.5)])
 
@@ -24,7 +24,7 @@ def prior_of(dims=2, flat=False, span=0.0):
 
 def sites_of(points, clutter):
     grid, _ = grid_of(np.ascontiguousarray(points))
-    return Sites(grid, np.zeros(len(points)), np.full(len(points), clutter), *[0.0] * 5)
+    return Sites(grid, np.full(len(points), clutter))
 
 
 def densities(prior, points, centre, axis, half, width):

@@ -81,8 +81,8 @@ def test_split_select_merge_drag_refit_and_delete(user):
     user.click((30.6, 40), modifier=Modifier.ShiftModifier)
     user.key(Key.Key_M)
     assert_allclose(user.column("length"), [102, 82], atol=0.3)
-    user.drag((30, 9.5), (30, 40.5))
-    assert user.column("length")[1] == pytest.approx(20, abs=1)
+    user.drag((30, 9.5), (30, 42.5))
+    assert user.column("length")[1] == pytest.approx(16, abs=1)
     user.press(user.widget.refit)
     assert user.column("origin") == ["detected", "edited", "detected"]
     user.press(user.widget.delete)

@@ -1,7 +1,5 @@
 """What holds for any input."""
 
-from itertools import islice
-
 import numba
 import numpy as np
 import pytest
@@ -11,7 +9,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_line_segments import Plsc, detect, detect_points
-from napari_line_segments.detection import detect_steps
+from napari_line_segments.core.raster import raster_of
+from napari_line_segments.fit.masks import MaskSearch
+from napari_line_segments.fit.search import Settings
+from napari_line_segments.progress import drain
 
 ENDS = [[(10, 12), (80, 60)], [(15, 85), (70, 20)], [(88, 10), (84, 110)], [(12, 100), (60, 112)]]
 seeds = st.integers(0, 10_000)
@@ -34,7 +35,7 @@ def anything(seed):
 
 
 @given(seeds)
-def test_a_result_is_consistent_and_its_objective_never_falls(seed):
+def test_a_result_is_consistent(seed):
     result = anything(seed)
     shares = result.memberships.toarray()
     assert shares.shape == (len(result.points), len(result.segments))
@@ -45,7 +46,20 @@ def test_a_result_is_consistent_and_its_objective_never_falls(seed):
     assert np.isfinite(result.table().select_dtypes("number")).all(axis=None)
     assert (result.significance > 0).all()
     assert result.converged
-    assert (np.diff(result.objective) > -1e-6 * np.abs(result.objective[1:])).all()
+
+
+@given(seeds, st.booleans())
+def test_no_move_lowers_the_score(seed, curved):
+    rng = np.random.default_rng(seed)
+    strokes = bars(rng.uniform(0, 90, (9, 2, 2)), rng.uniform(1, 6), (90, 90))
+    mask = strokes & (rng.random(strokes.shape) < rng.uniform(0.8, 1))
+    search = MaskSearch(raster_of(mask, None, np.ones(2)), Settings(curved=curved))
+    drain(search.propose(0))
+    before = search.objective
+    if drain(search.improve()):
+        assert search.objective >= before
+    else:
+        assert search.objective == before
 
 
 @settings(max_examples=30)
@@ -103,12 +117,3 @@ def test_a_run_cut_short_says_so():
     assert not result.converged
     assert "iteration limit" in result.notices[0]
     assert len(result.history) == len(result.objective) == 1
-
-
-@pytest.mark.parametrize("seed", [2, 4])
-def test_cutting_at_gaps_comes_to_an_end(seed):
-    mask = np.random.default_rng(seed).random((5, 64, 9)) < 0.3
-    mask[..., 5:] = False
-    steps = detect_steps(mask, Plsc(max_gap=0), spacing=(1, 0.01, 1))
-    cuts = islice((step for step in steps if step.stage == "Cutting at gaps"), 10)
-    assert 0 < len(list(cuts)) < 10

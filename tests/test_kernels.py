@@ -3,21 +3,22 @@
 import numba
 import numpy as np
 import pytest
-from drawing import bars, scatter
+from drawing import scatter
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import norm
 
-from napari_line_segments.geometry.grid import gather, grid_of, room_for
-from napari_line_segments.geometry.moments import including, no_moments, principal_axis
-from napari_line_segments.geometry.raster import grid_of_pixels, raster_of
-from napari_line_segments.geometry.vectors import point
-from napari_line_segments.inputs.masks import from_mask
-from napari_line_segments.inputs.points import from_points
-from napari_line_segments.mixture import segment as columns
-from napari_line_segments.mixture.iteration import iterate
-from napari_line_segments.mixture.posterior import memberships
-from napari_line_segments.progress import drain
-from napari_line_segments.seeding import seeds
+from napari_line_segments.core.ends import distances
+from napari_line_segments.core.grid import gather, grid_of, room_for
+from napari_line_segments.core.model import Model
+from napari_line_segments.core.moments import including, no_moments, principal_axis
+from napari_line_segments.core.paths import Paths
+from napari_line_segments.core.raster import grid_of_pixels, raster_of
+from napari_line_segments.core.vectors import point
+from napari_line_segments.fit.chains import words_of
+from napari_line_segments.fit.outline import outline
+from napari_line_segments.fit.smoothing import smooth
+from napari_line_segments.fit.state import STATION
 
 ENDS = np.array([[(8, 8, 9), (52, 40, 30)], [(10, 44, 20), (50, 6, 18)]], float)
 
@@ -74,43 +75,68 @@ def test_the_weighted_axis_is_the_leading_eigenvector(dims):
     assert (along, across) == pytest.approx((values[-1], values[:-1].sum()))
 
 
-def intensity(points, row):
-    """The density written out: a cylinder with Gaussian skirts, cut off at four sigmas."""
-    along, across = along_and_across(points, row[columns.CENTRE], row[columns.AXIS])
-    sigma, radius = row[columns.SIGMA], row[columns.WIDTH] / 2
-    if points.shape[1] == 3:
-        radius = np.sqrt(max(radius**2 - (2 - np.pi / 2) * sigma**2, 0))
-    core = (np.array([row[columns.HALF], radius]) - np.sqrt(np.pi / 2) * sigma).clip(0)
-    distance = np.hypot(*(np.array([abs(along), across]) - core[:, None]).clip(0))
-    return row[columns.PEAK] * np.exp(-0.5 * (distance / sigma) ** 2) * (distance < 4 * sigma)
+def intensity(points, ends, width, sigma):
+    """The density over its peak, written out: a core with Gaussian skirts and blurred ends."""
+    length = np.linalg.norm(ends[1] - ends[0])
+    along, across = along_and_across(points, padded(ends[0]), padded(ends[1] - ends[0]) / length)
+    aside = (across - max(width / 2 - np.sqrt(np.pi / 2) * sigma, 0)).clip(0) / sigma
+    inside = np.minimum(along, length - along) / sigma
+    return np.exp(-0.5 * aside**2) * norm.cdf(inside) * (aside < 4) * (inside > -4)
 
 
 @pytest.mark.parametrize("dims", [2, 3])
-@pytest.mark.parametrize("pixels", [True, False])
-def test_the_fitted_mixture_matches_a_dense_one(dims, pixels, monkeypatch):
-    monkeypatch.setattr("napari_line_segments.mixture.posterior.POINTS_PER_JOB", 40)
+@pytest.mark.parametrize("has_cores", [True, False])
+def test_posteriors_match_a_dense_mixture(dims, has_cores):
     ends, rng = ENDS[..., :dims], np.random.default_rng(0)
-    if pixels:
-        mask = bars(ends, 4, (60,) * dims) | (rng.random((60,) * dims) < 0.002)
-        data, _ = from_mask(mask, None, np.ones(dims))
-    else:
-        data, _ = from_points(
-            np.vstack([scatter(rng, ends, 150, 1), rng.uniform(0, 60, (40, dims))])
-        )
-    sites, table = drain(seeds(data, -1.0, 1.0, 0))
-    table = drain(iterate(sites, table, 0.01, ""))
-    dense = np.column_stack([intensity(data.grid.points, row) for row in table])
-    assert len(table) == 2
-    union = 1 - (1 - dense).prod(axis=1) if pixels else dense.sum(axis=1)
-    assert sites.signal == pytest.approx(union, rel=1e-3, abs=1e-9)
-    posterior = dense / (dense.sum(axis=1) + sites.clutter)[:, None]
-    assert memberships(sites, table)[0].toarray() == pytest.approx(posterior, abs=1e-4)
+    grid = grid_of(scatter(rng, ends, 300, 4))[0]
+    widths, strengths, sigmas = np.array([[6, 9], [0.9, 0.4], [1.0, 2.0]])
+    paths, clutter = Paths.straight(ends, widths), np.full(2, 0.01)
+    model = Model(paths, strengths.repeat(2), sigmas, clutter, np.ones(dims), has_cores)
+    lines = zip(ends, widths * has_cores, sigmas, strict=True)
+    dense = strengths * np.column_stack([intensity(grid.points, *line) for line in lines])
+    posteriors, labels = model.memberships(grid)
+    assert posteriors.toarray() == pytest.approx(dense / (dense.sum(1)[:, None] + 0.01), abs=1e-4)
+    assert np.array_equal(labels, np.where(dense.max(1) > 0.01, dense.argmax(1), -1))
 
 
-@pytest.mark.parametrize("dims", [2, 3])
-@pytest.mark.parametrize("width", [2.9, 8])
-def test_the_density_holds_the_mass_of_a_flat_bar(dims, width):
-    row = np.array([0, 0, 0, 0, 0, 1, 10, width, 1, 1], float)
-    places = np.stack(np.meshgrid(*[np.arange(-15, 15, 0.25)] * dims), -1).reshape(-1, dims)
-    section = width if dims == 2 else np.pi * width**2 / 4
-    assert intensity(places, row).sum() * 0.25**dims == pytest.approx(20 * section, rel=0.002)
+def test_a_bent_path_has_the_density_of_its_nearest_leg():
+    vertices = np.array([(0, 0), (30, 5), (55, 25), (60, 60)], float)
+    grid = grid_of(np.random.default_rng(0).uniform(5, 52, (3000, 2)))[0]
+    paths = Paths(vertices, np.array([0, 4]), np.zeros(4))
+    model = Model(paths, np.ones(4), np.ones(1), np.ones(1), np.ones(2), False)
+    away = np.min([distances(grid.points, vertices[k : k + 2]) for k in range(3)], axis=0)
+    own = np.exp(-0.5 * away**2) * (away < 4)
+    assert model.memberships(grid)[0].toarray()[:, 0] == pytest.approx(own / (own + 1), abs=1e-4)
+
+
+@numba.njit
+def smoothed(stations, stiffness, keep):
+    return smooth(stations, stiffness, keep)
+
+
+@given(st.integers(5, 40), st.floats(0.1, 1e4), st.floats(0.1, 0.99))
+def test_the_banded_smoother_matches_a_dense_solution(count, stiffness, keep):
+    rng, stations = np.random.default_rng(count), np.zeros(count, STATION)
+    stations["weight"], stations["zu"] = weights, asked = rng.uniform(0.1, 5, (2, count))
+    curvature = np.diff(np.eye(count), 2, axis=0)
+    news = np.vstack([np.sqrt(1 - keep**2) * curvature[:1], curvature[1:] - keep * curvature[:-1]])
+    information = np.diag(weights) + stiffness * news.T @ news
+    axis = np.linalg.solve(information, weights * asked)
+    misfit, log_ratio = smoothed(stations, stiffness, keep)
+    assert stations["fu"] == pytest.approx(axis, abs=1e-6)
+    energy = stiffness * ((news @ axis) ** 2).sum()
+    assert misfit == pytest.approx(weights @ (asked - axis) ** 2 + energy, rel=1e-6)
+    prior = (count - 2) * np.log(stiffness) + np.log(1 - keep**2)
+    assert log_ratio == pytest.approx(np.linalg.slogdet(information)[1] - prior, abs=1e-6)
+
+
+@pytest.mark.parametrize(("dims", "size"), [(2, 2 * np.pi * 20), (3, 4 * np.pi * 20**2)])
+def test_the_marks_of_a_ball_have_its_outline_and_face_outwards(dims, size):
+    ball = np.linalg.norm(np.indices((50,) * dims) - 24.3, axis=0) < 20
+    raster = raster_of(ball, None, np.ones(dims))
+    grid, marks, _ = outline(raster, words_of(raster), 1.0)
+    normals = np.column_stack([marks[name] for name in ("nx", "ny", "nz")[-dims:]])
+    outwards = (normals * (grid.points - 24.3) / 20).sum(axis=1)
+    assert np.linalg.norm(grid.points - 24.3, axis=1) == pytest.approx(20, abs=0.6)
+    assert np.average(outwards, weights=marks["size"]) > 0.95
+    assert marks["size"].sum() == pytest.approx(size, rel=0.12)

@@ -4,11 +4,11 @@ from published import assert_same_segments, dense_distances, draw, scattered
 from scipy.special import softmax
 
 from napari_line_segments import PlscClassic, detect, detect_points
-from napari_line_segments.geometry.grid import grid_of
+from napari_line_segments.core.grid import grid_of
 from napari_line_segments.inputs.masks import from_mask
+from napari_line_segments.methods.grid_seeds import grid_seeds, scale_of
 from napari_line_segments.methods.plsc_classic import State, maximisation
 from napari_line_segments.methods.plsc_classic_steps import NEGLIGIBLE, expectation
-from napari_line_segments.seeding.grid import grid_seeds, scale_of
 
 SIGMA = 1.5
 

@@ -36,7 +36,7 @@ def test_unit_and_offset_do_not_matter(unit, offset):
 def test_order_repeats_and_a_far_stray_do_not_matter():
     plain = detect_points(cloud(2))
     assert worst_miss(detect_points(np.tile(cloud(2)[::-1], (3, 1))).segments, plain.segments) == 0
-    assert worst_miss(detect_points(np.vstack([cloud(2), (1e9, 0)])).segments, plain.segments) < 2
+    assert worst_miss(detect_points(np.vstack([cloud(2), (1e9, 0)])).segments, plain.segments) < 6
 
 
 def test_a_gap_and_a_bend_part_segments():

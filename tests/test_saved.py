@@ -153,3 +153,11 @@ def test_a_bad_file_is_named_with_its_fault(path, spoil, cause):
     spoil(path)
     with pytest.raises(ValueError, match=f"a.segments cannot be opened.*{cause}"):
         load_result(path)
+
+
+def test_an_edit_gives_the_same_memberships_after_reopening(cross, tmp_path):
+    result = detect(cross)
+    reopened = load_result(save_result(result, tmp_path / "a.segments"))
+    moved = [edit.move(x, 0, [(12, 12), (40, 40)]).memberships for x in (result, reopened)]
+    assert np.array_equal(reopened.model.strength, result.model.strength)
+    assert np.allclose(moved[0].toarray(), moved[1].toarray(), atol=1e-9)

@@ -14,7 +14,7 @@ from astropy.time import Time
 from pandas.testing import assert_frame_equal
 
 from napari_line_segments import Plsc, detect, detect_frames, detect_series, find_foreground
-from napari_line_segments.parallel import each
+from napari_line_segments.core.parallel import each
 from napari_line_segments.scheduling import run_tasks
 from napari_line_segments.series import stacks
 

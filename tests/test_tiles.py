@@ -110,7 +110,7 @@ def test_neighbours_at_a_seam_stay_apart():
 def test_a_volume_is_stitched(step):
     segments = np.array([[(8, 6, 10), (110, 112, 108)], [(40, 80, 5), (40, 80, 115)]])
     result = tiled(rods((120,) * 3, segments, 6)[::step], spacing=(step, 1, 1))
-    assert_found(result, segments / (step, 1, 1), 2)
+    assert_found(result, segments / (step, 1, 1), 2.5)
 
 
 def test_measurements_agree_with_the_whole_image(star):

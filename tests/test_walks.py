@@ -43,7 +43,9 @@ def test_the_spicule_walk(run):
     assert len(table) == len(drawn.segments) == 24
     table = table[nearest(saved.segments, drawn.segments)]
     truth = solar_figures(drawn.segments, Limb.from_header(examples.limb_header()))
-    assert_allclose(table["inclination"], truth["inclination"][0], atol=1)
+    *misses, worst = np.sort(abs(table["inclination"] - truth["inclination"][0]))
+    assert max(misses) < 1
+    assert worst < 5  # half of one spicule is hidden behind another
     assert np.median(abs(table["height_km"] - truth["height_km"][0])) < 400
     assert np.median(table["fwhm"] / (0.16 * drawn.widths)) == pytest.approx(1, abs=0.15)
     assert 0 < (saved.notes != "").sum() == table["overlap"].sum()

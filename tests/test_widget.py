@@ -155,7 +155,7 @@ def test_errors_are_shown_and_detect_works_again(model, widget, run, line, qtbot
     widget.fit.limits["min_width"].value = ""
     assert run().startswith("1 segment: median length 41 px")
     qtbot.keyClicks(widget.fit.limits["min_length"].native, "50")
-    assert run() == "No segments found."
+    assert run().startswith("No lines: the limits on length and width drop")
 
 
 def test_a_runtime_error_does_not_lock_the_widget(model, run, line, monkeypatch):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .geometry.ends import lengths_of
+from .core.ends import lengths_of
 from .result import Detection
 
 # Bright enough for napari's black canvas, and none of them near the grey of clutter.

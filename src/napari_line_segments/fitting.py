@@ -1,15 +1,19 @@
 """Running a method, and restoring the input's coordinates."""
 
+import math
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csc_array
 
-from .geometry.directions import stretches
-from .geometry.ends import lengths_of
-from .geometry.labels import renumbering
+from .core.directions import stretches
+from .core.grid import Grid
+from .core.labels import renumbering
+from .core.paths import Paths
 from .inputs.data import Data, Placement
-from .methods.method import Fit, Method
+from .methods.method import Found, Method
 from .progress import Steps
-from .result import Detection
+from .result import EMPTY, Deferred, Detection
 
 _UNSETTLED = "The fit ended on its iteration limit, before it had settled."
 
@@ -17,41 +21,80 @@ _UNSETTLED = "The fit ended on its iteration limit, before it had settled."
 def fit_steps(
     data: Data, placed: Placement, spacing: np.ndarray, options: Method, seed: int
 ) -> Steps[Detection]:
-    """Run a method on checked data, and keep the segments that are within its limits."""
+    """Run a method on checked data, and keep the lines that are within its limits."""
     count, dims = data.grid.points.shape
     if count < 3:
         none = np.empty(0)
-        fit = Fit(np.empty((0, 2, dims)), none, none, csc_array((count, 0)), np.full(count, -1))
+        found = Found(
+            np.empty((0, 2, dims)), none, none, (csc_array((count, 0)), np.full(count, -1))
+        )
     else:
-        fit = yield from options.fit(data, seed)
-    to_user = placed.scale * spacing
-    widths = fit.widths * to_user[0]
+        found = yield from options.fit(data, seed)
+    to_user = placed.scale * spacing[-dims:]
+    widths, model = found.widths * to_user[0], found.model
     if len(set(to_user.tolist())) > 1:
-        widths = fit.widths * stretches(np.diff(fit.segments, axis=1)[:, 0], np.diag(to_user))[1]
-    memberships, labels = fit.memberships, fit.labels
-    kept: slice | np.ndarray = slice(None)
+        widths = (
+            found.widths * stretches(np.diff(found.segments, axis=1)[:, 0], np.diag(to_user))[1]
+        )
+    kept = np.ones(len(widths), bool)
     if options.drops_segments:
-        kept = options.allows(lengths_of(fit.segments * to_user), widths)
-        memberships, labels = memberships[:, kept], renumbering(kept)[labels]
-    if placed.rows is not None:
-        memberships, labels = memberships.tocsr()[placed.rows].tocsc(), labels[placed.rows]
-    return Detection(
-        segments=placed.origin + placed.scale * fit.segments[kept],
+        paths = model.paths if model else Paths.straight(found.segments, widths)
+        kept = options.allows(paths.mapped(np.diag(to_user)).lengths(), widths)
+        model = model and model.take(kept)
+    if model is not None:
+        paths = model.paths._replace(vertices=placed.to_input(model.paths.vertices))
+        model = model._replace(paths=paths, metric=np.resize(1 / placed.scale, len(spacing)))
+    notices = [*found.notices, *[_UNSETTLED] * (not found.converged)]
+    if not kept.any():
+        notices.insert(0, _why_empty(data, len(found.segments)))
+    return Deferred.of(
+        partial(_members, found, data.grid, kept, placed.rows),
+        segments=placed.to_input(found.segments[kept]),
         widths=widths[kept],
-        significance=fit.significance[kept],
+        significance=found.significance[kept],
         points=placed.points,
-        memberships=memberships,
-        labels=labels,
         spacing=spacing,
         pixel_size=0.0 if data.raster is None else data.unit,
-        converged=fit.converged,
-        objective=np.array(fit.objective),
+        converged=found.converged,
+        objective=np.array(found.objective),
         options=options,
+        model=model,
         metadata={"seed": seed},
-        history=tuple(placed.origin + placed.scale * segments for segments in fit.history),
-        notices=(*fit.notices, *(() if fit.converged else (_UNSETTLED,))),
+        history=tuple(map(placed.to_input, found.history)),
+        notices=tuple(notices),
         extras={
-            **fit.extras,
-            **{k: placed.origin + placed.scale * v[kept] for k, v in fit.segment_extras.items()},
+            **found.extras,
+            **{k: placed.to_input(v[kept]) for k, v in found.segment_extras.items()},
         },
     )
+
+
+def _members(
+    found: Found, grid: Grid, kept: np.ndarray, rows: np.ndarray | None
+) -> tuple[csc_array, np.ndarray]:
+    """Memberships and labels for the lines that are kept, at the input's own points."""
+    if found.members:
+        memberships, labels = found.members
+    else:
+        assert found.model is not None
+        memberships, labels = found.model.memberships(grid)
+    if not kept.all():
+        memberships, labels = memberships[:, kept], renumbering(kept)[labels]
+    if rows is not None:
+        memberships, labels = memberships.tocsr()[rows].tocsc(), labels[rows]
+    return memberships, labels
+
+
+def _why_empty(data: Data, dropped: int) -> str:
+    count, raster = len(data.grid.points), data.raster
+    if dropped:
+        return f"{EMPTY} the limits on length and width drop all {dropped:,} that were found."
+    if count == 0 and raster is not None:
+        return f"{EMPTY} there is no foreground here."
+    if count < 3:
+        return f"{EMPTY} there are too few points for a line."
+    if raster is None:
+        return f"{EMPTY} no row of these points is denser than chance would make it."
+    if 2 * count > math.prod(raster.shape):
+        return f"{EMPTY} most of the picture is foreground. Are the objects the other value?"
+    return f"{EMPTY} the foreground is round or ragged, with no part that stands out from noise."

@@ -1,6 +1,6 @@
 """What every method returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,18 +8,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import sparray
+from scipy.sparse import csc_array, sparray
 
-from .geometry.directions import orientations, stretches
-from .geometry.labels import renumbering
+from .core.directions import orientations, stretches
+from .core.labels import renumbering
+from .core.model import Model
+from .core.paths import Paths
 from .options import Options
 
 if TYPE_CHECKING:
     import pandas as pd
 
+EMPTY = "No lines:"  # how the notice starts that says why a result is empty
 AXES = ("plane", "row", "col")
 # The fields of a Detection that have an entry for each segment.
 PER_SEGMENT = ("segments", "widths", "significance", "ids", "origins", "classes", "notes", "shown")
+_WEIGHED = ("memberships", "labels")
 
 
 class Part(NamedTuple):
@@ -64,6 +68,8 @@ class Detection:
         The objective's value after each iteration.
     options
         The method and its settings.
+    model
+        The fitted mixture, in array coordinates, if the method has one.
     history
         With `record_iterations`, the segments after each iteration, before any limits apply.
     notices
@@ -99,6 +105,7 @@ class Detection:
     converged: bool
     objective: np.ndarray
     options: Options
+    model: Model | None = None
     history: tuple[np.ndarray, ...] = ()
     notices: tuple[str, ...] = ()
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -123,6 +130,28 @@ class Detection:
                 raise ValueError(f"{name} has {len(fields[name])} entries for {count} segments")
         fields["deleted"] = self.deleted.reshape(-1, 2, len(self.spacing))
         fields["next_id"] = max(self.next_id, int(self.ids.max(initial=-1)) + 1)
+
+    @property
+    def flat_paths(self) -> Paths:
+        """`paths`, held flat."""
+        if self.model and self.is_curved:
+            return self.model.paths
+        return Paths.straight(self.segments, self.widths)
+
+    @property
+    def paths(self) -> list[np.ndarray]:
+        """The (k, D) vertices along each line's axis; k is 2 for a straight one."""
+        return self.flat_paths.arrays()
+
+    @property
+    def is_curved(self) -> bool:
+        """Whether any line bends."""
+        return self.model is not None and self.model.paths.is_curved
+
+    def require_straight(self, doing: str) -> None:
+        """Refuse curves, for what only serves segments."""
+        if self.is_curved:
+            raise ValueError(f"{doing} curves is not possible yet: detect straight lines instead")
 
     @property
     def membership_kind(self) -> str:
@@ -155,6 +184,7 @@ class Detection:
             self,
             memberships=self.memberships.tocsc()[:, kept],
             labels=renumbering(kept)[self.labels],
+            model=self.model and self.model.take(kept),
             extras={**self.extras, **{k: v[kept] for k, v in self.segment_extras.items()}},
             **changes,
         )
@@ -170,7 +200,7 @@ class Detection:
         self, rows: np.ndarray | slice, points: np.ndarray, memberships: sparray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Angle and position errors of some segments, from their memberships at some points."""
-        from .geometry.errors import standard_errors  # scipy.special is slow to import
+        from .core.errors import standard_errors  # scipy.special is slow to import
 
         segments = self.segments[rows] * self.spacing
         with np.errstate(over="ignore"):  # a segment may have lost all its points
@@ -180,6 +210,7 @@ class Detection:
         # A line that was put in place, not fitted, has no errors to speak of.
         placed = np.isnan(self.significance[rows]) & (self.origins[rows] != "detected")
         placed |= len(self.points) == 0  # nor has a result that was kept without its points
+        placed |= self.flat_paths.sizes[rows] > 2  # and a curve has no one direction or place
         return np.where(placed, np.nan, angle), np.where(placed, np.nan, place)
 
     @property
@@ -209,8 +240,8 @@ class Detection:
             raise ValueError(f"to_world must have shape {(ndim + 1, ndim + 1)}, not {affine.shape}")
         linear, offset = affine[:-1, :-1], affine[:-1, -1]
         ends = self.segments @ linear.T + offset
-        steps = self.segments[:, 1] - self.segments[:, 0]
-        vectors = steps @ linear.T
+        steps, paths = self.flat_paths.axes(), self.flat_paths.mapped(linear)
+        vectors = paths.axes()
         along, across = stretches(steps * self.spacing, linear / self.spacing)
         return pd.DataFrame(
             {
@@ -223,6 +254,7 @@ class Detection:
                 "length": np.linalg.norm(vectors, axis=1),
                 "width": self.widths * across,
                 **orientations(vectors),
+                **(paths.bends() if getattr(self.options, "curved", False) else {}),
                 "significance": self.significance,
                 "angle_error": self.angle_errors * across / along,
                 "position_error": self.position_errors * across,
@@ -231,6 +263,38 @@ class Detection:
                 "note": pd.Series(self.notes, dtype=object),
             }
         )
+
+
+class Deferred(Detection):
+    """A result whose points are weighed when `memberships` or `labels` is first used."""
+
+    _weigh: Callable[[], tuple[csc_array, np.ndarray]]
+
+    @classmethod
+    def of(cls, weigh: Callable[[], tuple[csc_array, np.ndarray]], **fields: Any) -> Self:
+        """From a function that gives those two, and every other field."""
+        result = cls._lacking(_WEIGHED, fields)
+        vars(result)["_weigh"] = weigh
+        return result
+
+    @classmethod
+    def _lacking(cls, names: tuple[str, ...], fields: dict[str, Any]) -> Self:
+        result = cls(**fields, **dict.fromkeys(names))  # type: ignore[arg-type]
+        for name in names:
+            del vars(result)[name]
+        return result
+
+    def __getattr__(self, name: str) -> Any:
+        # Before Python 3.12, a cached property would make all results' threads share one lock.
+        if name not in _WEIGHED:
+            raise AttributeError(f"a Detection has no attribute {name!r}")
+        vars(self).update(zip(_WEIGHED, self._weigh(), strict=True))
+        return vars(self)[name]
+
+
+def shared_notices(parts: Iterable[Iterable[str]]) -> list[str]:
+    """Those of several tiles or frames, once each. That one of them is empty is no news."""
+    return list(dict.fromkeys(x for some in parts for x in some if not x.startswith(EMPTY)))
 
 
 def unannotated(count: int, origin: str = "detected", first_id: int = 0) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, TypeVar
 
-from .parallel import is_sharing, sharing, thread_count
+from .core.parallel import is_sharing, sharing, thread_count
 
 R = TypeVar("R")
 

@@ -56,8 +56,13 @@ def search_points(
 ) -> Steps[Detection]:
     """Fitted in the unit of `spacing`, and given back in the points' own coordinates."""
     result = yield from detect_points_steps(points * spacing, method, seed)
+    if model := result.model:
+        model = model._replace(
+            paths=model.paths.mapped(np.diag(1 / spacing)), metric=model.metric * spacing
+        )
     return replace(
         result,
+        model=model,
         segments=result.segments / spacing,
         history=tuple(segments / spacing for segments in result.history),
         extras={**result.extras, **{k: v / spacing for k, v in result.segment_extras.items()}},

@@ -16,7 +16,7 @@ from ..io.rois import write_rois
 from ..io.saved import save_result
 from ..io.saved_series import save_series
 from ..io.settings import Search
-from ..measure.table import measure_segments
+from ..measure.table import measure_segments, shape_table
 from ..methods import Method
 from ..progress import Progress, Steps
 from ..result import Detection
@@ -58,7 +58,10 @@ class Job:
         result = yield from in_single(given, pixels, self.options, self.search, self.exclude)
         yield Progress("Measuring", 1.0)
         notices = [*result.notices]
-        table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
+        if getattr(self.options, "curved", False):
+            table = shape_table(result, given.unit)
+        else:
+            table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
         write_table(table, stem + TABLE)
         if "overlay" in extras:
             overlay(result, pixels).save(stem + OVERLAY, compress_level=1)
@@ -74,9 +77,14 @@ class Job:
         pixels = greys(given, self.search)
         series = yield from in_frames(given, pixels, self.options, self.search, self.exclude)
         yield Progress("Measuring", 1.0)
-        notices = [notice for result in series.frames.values() for notice in result.notices]
+        notices = series.notices
         found = track(series, limb=given.limb) if "tracks" in extras else series
-        table = measure_series(found, pixels, limb=given.limb)
+        if getattr(self.options, "curved", False):
+            table = series.stacked(
+                {k: shape_table(x, given.unit) for k, x in series.frames.items()}
+            )
+        else:
+            table = measure_series(found, pixels, limb=given.limb)
         write_table(table, stem + TABLE)
         summary = f"{_counted(len(table), 'segment')} in {_counted(len(series.frames), 'frame')}"
         if isinstance(found, Tracks):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.ends import axis_of, distances, lengths_of
+from ..core.ends import axis_of, distances, lengths_of
 from ..result import Detection
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
+from ..core.model import Model
 from ..result import PER_SEGMENT, Detection, unannotated
 from .bars import Bars
-from .density import reweighed, significance_scale
+from .density import judged, model_of, reweighed
 from .members import Members, amended
 
 Rows = dict[str, np.ndarray]  # some segments: an array for each name in PER_SEGMENT
@@ -48,8 +49,9 @@ def changed(
 
     Only the points of these segments are weighed again. `more` are other fields to replace.
     """
+    result.require_straight("editing")
     rows = rows or rows_of(result, gone[:0])
-    members, count, scale = Members.of(result), len(rows["ids"]), significance_scale(result)
+    members, count, model = Members.of(result), len(rows["ids"]), model_of(result)
     kept = np.delete(np.arange(len(result.ids)), gone)
     order = np.argsort(np.concatenate([result.ids[kept], rows["ids"]]), kind="stable")
     sources = np.concatenate([kept, np.full(count, -1)])[order]
@@ -62,8 +64,10 @@ def changed(
         result, members.taking(sources), extras={**result.extras, **extras}, **fields, **more
     )
     fresh = np.flatnonzero(sources < 0)
-    members, touched, significance = reweighed(new, fresh, members.rows_of(gone))
-    new.significance[fresh] = scale * significance
+    added, new.significance[fresh] = judged(new, fresh, model)
+    places = np.where(sources < 0, len(result.ids) + np.cumsum(sources < 0) - 1, sources)
+    new = amended(new, model=Model.joined([model, added]).take(places))
+    members, touched = reweighed(new, fresh, members.rows_of(gone))
     new = amended(new, members)
     if "_errors" in vars(result):  # they would otherwise be worked out anew for the whole image
         errors = np.array([_taken(values, sources) for values in vars(result)["_errors"]])

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry.ends import distances, project
+from ..core.ends import distances, project
 from ..methods import Plsc
 from ..options import Options
 from ..result import Detection
@@ -63,6 +63,7 @@ def keep_edits(edited: Detection, fresh: Detection) -> Detection:
     """
     if len(edited.spacing) != len(fresh.spacing):
         raise ValueError("a 2-D result and a 3-D one cannot share edits")
+    edited.require_straight("editing")
     is_kept, found = by_hand(edited), Bars.of(fresh)
     old = respaced(edited, fresh.spacing)
     kept = Bars.of(old, is_kept)

@@ -63,5 +63,6 @@ def _part(result: Detection, places: np.ndarray, rows: np.ndarray) -> Detection:
         memberships=Members.of(result).at(rows)[0][:, places],
         labels=np.full(len(rows), -1),
         extras={},
+        model=None,
         **{name: getattr(result, name)[places] for name in PER_SEGMENT},
     )

@@ -24,6 +24,15 @@ def among(
         return Bars.of(result, free[:0])
     if not members.step:
         return Bars.of(detect_points(members.points[free] * result.spacing, options))
+    mask, missing, corner = cropped(result, box, free, taken)
+    return _in_crop(result, mask, missing, corner, members.step, options)
+
+
+def cropped(
+    result: Detection, box: np.ndarray, free: np.ndarray, taken: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Masks of two sets of a result's pixels in a box, and where their corner lies."""
+    members = Members.of(result)
     # The crop takes in one blank pixel beyond the outermost points, and none where it cuts.
     origin, far = box_of(members.extent, members.step)
     low, high = (box.clip(origin, far) - origin) / members.step
@@ -32,7 +41,7 @@ def among(
     masks = np.zeros((2, *np.maximum(high - low + 1, _LEAST_SIDE).astype(int)), bool)
     for mask, rows in zip(masks, (free, taken), strict=True):
         mask[tuple(np.rint((members.points[rows] - corner) / members.step).astype(int).T)] = True
-    return _in_crop(result, masks[0], masks[1], corner, members.step, options)
+    return masks[0], masks[1], corner
 
 
 def in_image(

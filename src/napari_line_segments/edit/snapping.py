@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry.ends import axis_of, distances, lengths_of, project
+from ..core.ends import axis_of, distances, lengths_of, project
 from ..methods import Plsc
 from ..result import Detection
 from .bars import Bars, joined

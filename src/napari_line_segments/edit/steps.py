@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry.ends import distances, project
+from ..core.ends import distances, project
 from ..result import Detection
 from .bars import Bars, joined
 from .change import changed, new_rows, places_of, rows_of, shape_of
@@ -121,6 +121,7 @@ def annotate(
     result: Detection, ids: ArrayLike, *, class_: str | None = None, note: str | None = None
 ) -> Detection:
     """Give segments a class, a note or both. An empty string takes it away."""
+    result.require_straight("editing")
     places, changes = places_of(result, ids), {}
     for name, text in {"classes": class_, "notes": note}.items():
         if not isinstance(text, str | None):
@@ -171,6 +172,7 @@ def _reshaped(result: Detection, places: np.ndarray, bars: Bars) -> dict[str, np
 
 def _checked(result: Detection, name: str, given: ArrayLike, *counts: int) -> np.ndarray:
     """Array coordinates, scaled by the result's spacing."""
+    result.require_straight("editing")
     values, shape = np.asarray(given, float), (*counts, len(result.spacing))
     if values.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {values.shape}")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import inline, inner, kernel
+from ..core.kernels import inline, inner, kernel
 from .windows import (
     FLANK,
     LENGTH,

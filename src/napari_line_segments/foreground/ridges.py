@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.util import view_as_blocks
 
-from ..parallel import each, spans
+from ..core.parallel import each, spans
 from ..progress import Progress, Steps
 from .painting import paint, survey
 from .scanning import MARGIN, scan

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import inner, kernel
+from ..core.kernels import inner, kernel
 from .windows import COSINES, DIRECTIONS, REACH, SINES
 
 MARGIN = REACH + 1

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..kernels import inner, kernel
+from ..core.kernels import inner, kernel
 from .windows import (
     COSINES,
     LENGTH,

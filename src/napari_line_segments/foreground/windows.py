@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import inline, inner
+from ..core.kernels import inline, inner
 
 DIRECTIONS = 16
 SINES = np.sin(np.pi * np.arange(DIRECTIONS) / DIRECTIONS)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.grid import Grid
-from ..geometry.raster import Raster
+from ..core.grid import Grid
+from ..core.raster import Raster
 
 
 class Data(NamedTuple):
@@ -28,3 +28,12 @@ class Placement(NamedTuple):
     scale: np.ndarray
     points: np.ndarray  # the input's points, in its order
     rows: np.ndarray | None  # the working point that stands for each; None if they are the same
+    plane: np.ndarray | None = None  # (2, 3) axes, if points in a volume were fitted in a plane
+
+    def to_input(self, places: np.ndarray) -> np.ndarray:
+        steps = self.scale * places
+        return np.asarray(self.origin + (steps if self.plane is None else steps @ self.plane))
+
+    def to_working(self, places: np.ndarray) -> np.ndarray:
+        steps = places - self.origin
+        return np.asarray((steps if self.plane is None else steps @ self.plane.T) / self.scale)

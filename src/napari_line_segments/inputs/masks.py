@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from ..geometry.grid import Grid
-from ..geometry.raster import ON, Raster, flags, grid_of_pixels, lane_through, pixel_of, raster_of
-from ..kernels import kernel
+from ..core.grid import Grid
+from ..core.kernels import kernel
+from ..core.raster import ON, Raster, grid_of_pixels, index_of, raster_of
+from ..core.vectors import point
 from .data import Data, Placement
 
 MAX_PIXELS_ON = 50_000_000
@@ -22,15 +23,14 @@ def from_mask(
             "crop it, bin it, or check that the objects are the foreground"
         )
     # Stretching a plane takes bars to bars, so there the pixels' shape affects measurement only.
-    sizes = spacing.tolist()
-    unit = min(sizes) if on.ndim == 3 else math.sqrt(math.prod(sizes))
+    unit = math.prod(spacing.tolist()) ** (1 / on.ndim) if np.ptp(spacing) else float(spacing[0])
     shape = spacing / unit if on.ndim == 3 else np.ones(2)
     raster = raster_of(on, missing, shape)
     grid = grid_of_pixels(raster)
     points = grid.points if max(raster.spacing) == 1 else np.rint(grid.points / shape)
     blocks = _blocks(raster, grid)
     if blocks is None:
-        data = Data(grid, raster, unit, 0.25 * math.prod(raster.spacing) ** (1 / on.ndim))
+        data = Data(grid, raster, unit, 0.25)
         return data, Placement(np.zeros(on.ndim), 1 / shape, points, None)
     pitch, corner = blocks
     block_of = [
@@ -84,12 +84,13 @@ def _uneven_lattice(walls: np.ndarray) -> tuple[float, float]:
 def _mark_walls(raster: Raster, grid: Grid, walls: np.ndarray) -> bool:
     """Mark where along each axis the mask changes; give up at two changes a pixel apart."""
     for i in range(len(grid.points)):
-        pixel, index = pixel_of(raster, grid, i)
+        place = point(grid.points, i)
+        index = index_of(raster, place)
         for axis in range(3 - raster.dims, 3):
-            lane = lane_through(raster, index, axis, pixel[axis])
             for side in range(2):
-                wall = pixel[axis] + side
-                if 0 < wall < lane.size and not flags(raster.cells, lane, wall + side - 1) & ON:
+                wall = int(place[axis] * raster.per_length[axis] + 0.5) + side
+                beside = raster.cells[index + (2 * side - 1) * raster.strides[axis]]
+                if 0 < wall < raster.shape[axis] and beside != ON:
                     walls[axis, wall] = True
                     if walls[axis, wall - 1] or walls[axis, wall + 1]:
                         return False

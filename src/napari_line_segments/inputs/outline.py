@@ -7,10 +7,10 @@ import numpy as np
 import scipy  # its slower parts load on first use
 from scipy.sparse import csc_array
 
-from ..geometry.ends import lengths_of
-from ..geometry.pairs import Pairs, along_of, frame_of, set_ends
-from ..geometry.vectors import point, project
-from ..kernels import kernel
+from ..core.ends import lengths_of
+from ..core.kernels import kernel
+from ..core.pairs import Pairs, along_of, frame_of, set_ends
+from ..core.vectors import point, project
 from .data import Data
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry.grid import grid_of
+from ..core.grid import grid_of
+from .bursts import merge_bursts
 from .data import Data, Placement
 from .masks import from_mask
 
@@ -29,7 +30,7 @@ def as_points(points: ArrayLike) -> np.ndarray:
 
 
 def from_points(points: np.ndarray) -> tuple[Data, Placement]:
-    """Repeats of a point count once: they are no evidence of a line."""
+    """Repeats of a point count once, and so does a burst: they are no evidence of a line."""
     dims = points.shape[1]
     order = np.lexsort(points.T[::-1])
     fresh = np.ones(len(points), bool)
@@ -47,10 +48,28 @@ def from_points(points: np.ndarray) -> tuple[Data, Placement]:
         return data, Placement(origin, pitch * placed.scale, points, rows)
     origin = np.median(distinct, axis=0)
     unit = 2 * float(np.quantile(np.linalg.norm(distinct - origin, axis=1), 0.9))
-    grid, held = grid_of((distinct - origin) / unit)
-    rounding = float(np.spacing(np.abs(origin).max()))
+    rounding, working = float(np.spacing(np.abs(origin).max())), (distinct - origin) / unit
+    if (merged := merge_bursts(working)) is not None:
+        working, rows = merged[0], merged[1][rows]
+    if (plane := _plane_of(working)) is not None:
+        origin = origin + unit * np.median(working - working @ plane.T @ plane, axis=0)
+        working = working @ plane.T
+    grid, held = grid_of(working)
     data = Data(grid, None, unit, max(_FINEST, 0.3 * pitch / unit, rounding / unit))
-    return data, Placement(origin, np.full(dims, unit), points, np.argsort(held)[rows])
+    scale = np.full(working.shape[1], unit)
+    return data, Placement(origin, scale, points, np.argsort(held)[rows], plane)
+
+
+def _plane_of(points: np.ndarray) -> np.ndarray | None:
+    """The (2, 3) axes of the plane that points in a volume lie in, to within a small part of their
+    spacing. Against a volume, any row of them would stand out."""
+    if points.shape[1] == 2 or len(points) < 4:
+        return None
+    spreads, axes = np.linalg.eigh(np.cov(points.T))
+    depth, breadth, length = np.sqrt(spreads.clip(0))
+    spacing = np.sqrt(12 * breadth * length / len(points))
+    is_flat = breadth > _FINEST and depth < min(0.1 * spacing, 0.02 * breadth)
+    return np.ascontiguousarray(axes[:, :0:-1].T) if is_flat else None
 
 
 def _lattice_pitch(points: np.ndarray) -> float:

@@ -37,6 +37,7 @@ def label_image(result: Detection, shape: tuple[int, ...]) -> np.ndarray:
     A segment with no pixels of its own, such as an imported one, is painted at its width.
     """
     result = result.visible()
+    result.require_straight("exporting")
     if len(shape) != len(result.spacing):
         raise ValueError(f"the segments are {len(result.spacing)}-D, but the shape is {shape}")
     values = np.append(result.ids + 1, 0)

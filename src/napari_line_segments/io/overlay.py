@@ -32,8 +32,9 @@ def overlay(result: Detection, image: Any = None) -> Image.Image:
     zoom = int(np.clip(_COMFORTABLE // max(ground.shape), 1, _ZOOM))
     picture = Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1))
     pen = ImageDraw.Draw(picture)
-    for ends in ((result.segments[..., -2:] - origin) / step + 0.5) * zoom:
-        pen.line(ends[:, ::-1].ravel().tolist(), "white", min(zoom, 2))
+    for path in result.paths:
+        places = ((path[:, -2:] - origin) / step + 0.5) * zoom
+        pen.line(places[:, ::-1].ravel().tolist(), "white", min(zoom, 2))
     return picture
 
 

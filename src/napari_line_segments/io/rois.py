@@ -45,6 +45,7 @@ def write_roi_set(rois: Iterable[ImagejRoi], path: PathLike, overwrite: bool) ->
 def line_rois(result: Detection, plane: Sequence[int], prefix: str = "") -> Iterator[ImagejRoi]:
     """A line for each segment that shows, with `prefix` before its name."""
     result = result.visible()
+    result.require_straight("exporting")
     if len(result.spacing) != 2 or len(plane) >= len(_POSITIONS):
         raise ValueError("ImageJ's lines lie in a plane of at most five axes: export a table")
     position = {name: k + 1 for name, k in zip(_POSITIONS[len(plane)], plane, strict=True)}

@@ -11,6 +11,8 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.sparse import csc_array
 
+from ..core.model import Model
+from ..core.paths import Paths
 from ..methods import METHODS
 from ..options import Options
 from ..result import Detection
@@ -26,6 +28,7 @@ _ARRAYS = (
     *("objective", "deleted", "deleted_widths"),
 )
 _TEXTS = ("origins", "classes", "notes")
+_MODEL = ("widths", *Model._fields[1:])  # its paths are the segments
 _SPARSE = ("data", "indices", "indptr")
 
 
@@ -55,6 +58,7 @@ def save_result(result: Detection, path: PathLike, *, overwrite: bool = False) -
 
 def write_result(result: Detection, file: IO[bytes]) -> None:
     """Write a result as a zip archive into an open file."""
+    result.require_straight("saving")
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -67,6 +71,9 @@ def write_result(result: Detection, file: IO[bytes]) -> None:
     arrays |= {f"memberships/{part}": getattr(matrix, part) for part in _SPARSE}
     arrays |= {f"history/{k}": segments for k, segments in enumerate(result.history)}
     arrays |= {f"extras/{name}": values for name, values in result.extras.items()}
+    if model := result.model:
+        parts = zip(_MODEL, (model.paths.widths, *model[1:]), strict=True)
+        arrays |= {f"model/{name}": values for name, values in parts}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(HEADER, text)
         for name, values in arrays.items():
@@ -135,6 +142,8 @@ def read_result(archive: zipfile.ZipFile) -> Detection:
     labels = fields["labels"]
     if labels.shape != shape[:1] or ((labels < -1) | (labels >= shape[1])).any():
         raise ValueError("its labels do not fit its points and segments")
+    if inside("model"):
+        fields["model"] = _model(fields["segments"], *(array(f"model/{x}") for x in _MODEL))
     return Detection(
         memberships=memberships,
         options=METHODS.get(header["method"], Options).model_validate(header["options"]),
@@ -142,6 +151,14 @@ def read_result(archive: zipfile.ZipFile) -> Detection:
         extras={name: array(f"extras/{name}") for name in inside("extras")},
         **fields,
     )
+
+
+def _model(segments: np.ndarray, *arrays: np.ndarray) -> Model:
+    (count, _, dims), (widths, strength, roughness, clutter, metric, cores) = segments.shape, arrays
+    if [x.shape for x in arrays] != [*[(2 * count,)] * 2, *[(count,)] * 2, (dims,), ()]:
+        raise ValueError("its model does not fit its segments")
+    paths = Paths.straight(segments, np.empty(count))._replace(widths=widths)
+    return Model(paths, strength, roughness, clutter, metric, bool(cores))
 
 
 def as_json(value: object) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..geometry.ends import lengths_of
+from ..core.ends import lengths_of
 from ..result import Detection
 from ..scheduling import is_chunked
 from .sampling import as_image, local_axes, sample, stations

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..geometry.directions import stretches
+from ..core.directions import stretches
 from ..result import Detection
 from ..scheduling import is_chunked, run_tasks
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..geometry.directions import stretches
+from ..core.directions import stretches
 from ..result import AXES, Detection
 from .intensity import axis_intensities, half_maximum_widths
 from .sampling import as_image, local_axes, pixel_widths
@@ -43,6 +43,7 @@ def measure_segments(
         As for `Detection.table`.
     """
     result, dims = result.visible(), len(result.spacing)
+    result.require_straight("measuring")
     table = result.table(to_world)
     affine = np.diag([*result.spacing, 1.0]) if to_world is None else np.asarray(to_world, float)
     lengths, axes, _ = local_axes(result)
@@ -64,9 +65,19 @@ def measure_segments(
         figures |= solar_figures(result.segments, limb)
     for name, (column, symbol) in figures.items():
         columns[name], units[name] = column, symbol
-    table = pd.concat([table, pd.DataFrame(columns)], axis=1)
+    table = pd.concat([table.drop(columns=columns, errors="ignore"), pd.DataFrame(columns)], axis=1)
+    return _stated(table, units, _provenance(result, limb))
+
+
+def shape_table(result: Detection, unit: str | None = None) -> pd.DataFrame:
+    """`result.table()` with units and provenance: all that can be told of curves."""
+    units = column_units(result, np.diag([*result.spacing, 1.0]), unit)
+    return _stated(result.visible().table(), units, _provenance(result, None))
+
+
+def _stated(table: pd.DataFrame, units: dict[str, str], meta: dict[str, str]) -> pd.DataFrame:
     table.attrs["units"] = {name: units[name] for name in table if units.get(name)}
-    table.attrs["meta"] = _provenance(result, limb)
+    table.attrs["meta"] = meta
     return table
 
 

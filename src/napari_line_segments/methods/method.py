@@ -8,23 +8,24 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csc_array
 
+from ..core.model import Model
 from ..inputs.data import Data
 from ..options import Options
 from ..progress import Steps
 
 
-class Fit(NamedTuple):
+class Found(NamedTuple):
     """A method's answer, in working coordinates; the fields are those of Detection."""
 
     segments: np.ndarray
     widths: np.ndarray
     significance: np.ndarray
-    memberships: csc_array
-    labels: np.ndarray
+    members: tuple[csc_array, np.ndarray] | None  # memberships and labels; None for the model's
     converged: bool = True
     objective: Sequence[float] = ()
     history: Sequence[np.ndarray] = ()
     notices: Sequence[str] = ()
+    model: Model | None = None
     extras: Mapping[str, np.ndarray] = {}  # what only this method gives, in no unit
     segment_extras: Mapping[str, np.ndarray] = {}  # each (m, ..., D), of working coordinates
 
@@ -39,5 +40,5 @@ class Method(Options):
     )
 
     @abstractmethod
-    def fit(self, data: Data, seed: int) -> Steps[Fit]:
+    def fit(self, data: Data, seed: int) -> Steps[Found]:
         """Find the segments among three or more points."""

@@ -1,81 +1,99 @@
-"""The default method: EM on a mixture of segments and clutter, with merge, split and delete."""
-
-import math
+"""The default method: a mixture of lines and clutter, whose one score accepts every change."""
 
 import numpy as np
 from pydantic import Field
 
+from ..core.ends import lengths_of
+from ..fit.masks import MaskSearch
+from ..fit.points import PointSearch
+from ..fit.search import Lines, Search, Settings
 from ..inputs.data import Data
-from ..mixture.iteration import cut_at_long_gaps, is_still, iterate, objective, wake
-from ..mixture.posterior import memberships
-from ..mixture.segment import (
-    CENTRE,
-    GAIN,
-    HALF,
-    LEAST_ELONGATION,
-    NEAR,
-    SIGMA,
-    SKIRT,
-    WIDTH,
-    ends_of,
+from ..progress import Progress, Steps
+from .method import Found, Method
+
+BENDS = (
+    "Many of these segments continue each other round bends. Curved lines would keep them whole."
 )
-from ..progress import Steps
-from ..seeding import seeds
-from .method import Fit, Method
+_BENT_SHARE, _BENT_COUNT = 0.25, 6  # of the length, and segments, from which that is said
 
 
 class Plsc(Method):
     """Probabilistic line segment clustering (Stylianopoulos 2019), made to need no setting."""
 
+    curved: bool = Field(
+        default=False,
+        title="Curved lines",
+        description="Follow each bent object as one path. Otherwise it is cut into segments.",
+    )
     false_alarms: float = Field(
         default=0.1,
         gt=0,
         title="False alarms",
-        description="A bound on how many segments pure clutter gives, on average. "
-        "Lower it to keep only surer segments.",
+        description="About how many lines pure clutter gives in a point set, or in 512 x 512 "
+        "pixels. Lower it to keep only surer lines.",
     )
     tolerance: float = Field(
         default=0.03,
         gt=0,
         title="Tolerance",
-        description="A segment has settled once an iteration moves it by less than this share "
-        "of its width, or ten times that for a solid stroke.",
+        description="A line has settled once a step moves it by less than about this share "
+        "of its width, or for a solid stroke by 20 times as many pixels.",
     )
     max_iterations: int = Field(
         default=100, ge=1, title="Iteration limit", description="Stop after this many iterations."
     )
 
-    def fit(self, data: Data, seed: int) -> Steps[Fit]:
-        sites, table = yield from seeds(data, data.working(self.max_gap), self.false_alarms, seed)
-        dims, sampled = data.grid.points.shape[1], data.raster is None
-        inset = SKIRT if sampled else 0.0  # sampled points scatter past the ends too
-        values: list[float] = []
-        history = []
-        for second_look in (False, True):
-            if second_look:
-                wake(table)
-            while not is_still(table) and len(values) < self.max_iterations:
-                table = yield from iterate(sites, table, self.tolerance, "Fitting")
-                values.append(objective(sites, table))
-                if self.record_iterations:
-                    history.append(ends_of(table, dims, inset))
-        converged = is_still(table)
-        if self.max_gap is not None:
-            table = yield from cut_at_long_gaps(sites, table)
-        # A blob keeps its points from other segments while they are fitted, but is not reported.
-        widths = 4 * table[:, SIGMA] if sampled else table[:, WIDTH]
-        lengths = 2 * (table[:, HALF] - inset * table[:, SIGMA])
-        rows = np.lexsort(table[:, CENTRE].T[::-1])
-        # By chance, a few points from a round cloud look somewhat drawn out.
-        doubt = 6 / np.sqrt(table[:, NEAR] + 1) if sampled else 0.0
-        rows = rows[(lengths >= (LEAST_ELONGATION + doubt) * widths)[rows]]
-        table = table.take(rows, axis=0)
-        return Fit(
-            ends_of(table, dims, inset),
-            widths[rows],
-            table[:, GAIN] / math.log(10) - math.log10(self.false_alarms),
-            *memberships(sites, table),
-            converged,
-            values,
-            history,
+    def fit(self, data: Data, seed: int) -> Steps[Found]:
+        gap = data.working(self.max_gap)
+        search = search_of(
+            data, Settings(self.false_alarms, gap, self.tolerance, self.curved), seed
         )
+        converged, values, history = yield from self.iterate(search)
+        lines = search.found(self.curved)
+        model, paths = lines.model, lines.model.paths
+        return Found(
+            paths.ends,
+            paths.mean_widths(),
+            lines.significance,
+            None,
+            converged=converged,
+            objective=values,
+            history=history,
+            notices=[BENDS] * _mostly_bent(lines),
+            model=model,
+        )
+
+    def iterate(self, search: Search) -> Steps[tuple[bool, list[float], list[np.ndarray]]]:
+        """Propose lines, move them until no move pays, estimate the clutter, and go round again.
+
+        Gives whether it came to rest, and the objective and any record of each iteration.
+        """
+        values: list[float] = []
+        history, changed = [], False
+        for round_ in range(search.rounds):
+            if len(values) == self.max_iterations or not (yield from search.propose(round_)):
+                break
+            changed = True
+            while changed and len(values) < self.max_iterations:
+                changed = yield from search.improve()
+                values.append(search.objective)
+                if self.record_iterations:
+                    history.append(search.found(curved=False).model.paths.ends)
+                yield Progress("Fitting", round_ / search.rounds)
+            yield from search.rate_clutter()
+            search.prune()
+        return not changed, values, history
+
+
+def search_of(data: Data, settings: Settings, seed: int) -> Search:
+    """The search that suits the data, with no line yet."""
+    if data.raster is None:
+        return PointSearch(data.grid, data.resolution, settings, seed)
+    return MaskSearch(data.raster, settings)
+
+
+def _mostly_bent(lines: Lines) -> bool:
+    if np.count_nonzero(lines.is_piece) < _BENT_COUNT:
+        return False
+    lengths = lengths_of(lines.model.paths.ends)
+    return bool(lengths[lines.is_piece].sum() > _BENT_SHARE * lengths.sum())

@@ -6,13 +6,13 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csc_array
 
-from ..geometry.labels import renumbering
-from ..geometry.pairs import first_come, parallel_pairs, strongest
+from ..core.labels import renumbering
+from ..core.pairs import first_come, parallel_pairs, strongest
 from ..inputs.data import Data
 from ..inputs.outline import columns, cut_at_gaps, members_of, outline, significance
 from ..progress import Progress, Steps
-from ..seeding.grid import grid_seeds, scale_of, setting
-from .method import Fit, Method
+from .grid_seeds import grid_seeds, scale_of, setting
+from .method import Found, Method
 from .plsc_classic_steps import Posterior, expectation, fit_segments
 
 _CHANCE = (
@@ -67,7 +67,7 @@ class PlscClassic(Method):
         default=100, ge=1, title="Iteration limit", description="Stop after this many iterations."
     )
 
-    def fit(self, data: Data, seed: int) -> Steps[Fit]:
+    def fit(self, data: Data, seed: int) -> Steps[Found]:
         width, pixel, usual_gap = scale_of(data)
         step = setting(data, self.T, 6 * max(width, 2 * pixel))
         sigma = setting(data, self.sigma, max(width, pixel) / 2)
@@ -98,7 +98,7 @@ class PlscClassic(Method):
         notices = [_CHANCE] if (fit.significance < 0).any() else []
         return fit._replace(converged=converged, objective=values, history=history, notices=notices)
 
-    def _report(self, data: Data, state: State) -> Fit:
+    def _report(self, data: Data, state: State) -> Found:
         ends, (points, clusters, values, labels, _) = state
         memberships = columns(csc_array((values, (points, clusters)), (len(labels), len(ends))))
         members = members_of(labels, len(ends))
@@ -108,19 +108,9 @@ class PlscClassic(Method):
             ends, labels = ends[parents], strongest(memberships, len(labels))
             members = members_of(labels, len(ends))
         shapes = outline(data, ends, members)
-        fit = Fit(*shapes[:2], significance(data, shapes), memberships.matrix(len(labels)), labels)
-        return fit if (kept := shapes.counts >= 2).all() else _only(fit, kept)
-
-
-def _only(fit: Fit, kept: np.ndarray) -> Fit:
-    labels = renumbering(kept)[fit.labels]
-    return Fit(
-        fit.segments[kept],
-        fit.widths[kept],
-        fit.significance[kept],
-        fit.memberships[:, kept],
-        labels,
-    )
+        kept, sure = shapes.counts >= 2, significance(data, shapes)
+        weighed = memberships.matrix(len(labels))[:, kept], renumbering(kept)[labels]
+        return Found(shapes.tips[kept], shapes.widths[kept], sure[kept], weighed)
 
 
 def maximisation(

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.ends import lengths_of
-from ..geometry.grid import Grid, grid_of
-from ..geometry.pairs import Frame, Pairs, along_of, pairs_within, set_ends
-from ..geometry.vectors import Vector, dot, minus, moved, norm, point, unit
+from ..core.ends import lengths_of
+from ..core.grid import Grid, grid_of
+from ..core.kernels import inner, kernel
+from ..core.pairs import Frame, Pairs, along_of, pairs_within, set_ends
+from ..core.vectors import Vector, dot, minus, moved, norm, point, unit
 from ..inputs.outline import members_of
-from ..kernels import inner, kernel
 
 NEGLIGIBLE = 7.0  # a posterior below exp(-7) of a point's greatest is taken for zero
 _FIRST_REACH = 4.6  # in sigmas: enough for most points that lie on a stroke

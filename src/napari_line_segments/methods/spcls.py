@@ -6,15 +6,15 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..geometry.ends import lengths_of
-from ..geometry.labels import renumbering
-from ..geometry.pairs import Pairs, strongest
+from ..core.ends import lengths_of
+from ..core.labels import renumbering
+from ..core.pairs import Pairs, strongest
+from ..fit.report import LEAST_ELONGATION
 from ..inputs.data import Data
 from ..inputs.outline import columns, cut_at_gaps, members_of, outline, significance
-from ..mixture.segment import LEAST_ELONGATION
 from ..progress import Progress, Steps
-from ..seeding.grid import setting
-from .method import Fit, Method
+from .grid_seeds import setting
+from .method import Found, Method
 from .spcls_clusters import Clusters, from_grid, from_strokes, join
 from .spcls_steps import Territory, depth_of, needed, totals, typicalities, updated
 
@@ -30,7 +30,7 @@ class Spcls(Method):
     seeding: Literal["strokes", "grid"] = Field(
         default="strokes",
         title="Seeding",
-        description="Start from the strokes that the default method starts from, "
+        description="Start from the default method's segments, "
         "or from the paper's grid of tiny segments.",
     )
     grid_step: float | None = Field(
@@ -79,7 +79,7 @@ class Spcls(Method):
             raise ValueError(f"K must be below {most:.3g} when p is {self.p}, or all is outliers")
         return self
 
-    def fit(self, data: Data, seed: int) -> Steps[Fit]:
+    def fit(self, data: Data, seed: int) -> Steps[Found]:
         points, gap = data.grid.points, setting(data, self.max_gap, -1.0)
         clusters = yield from self._start(data, seed)
         support, costs = self._typicalities(data, clusters)
@@ -122,7 +122,7 @@ class Spcls(Method):
         if self.seeding == "grid":
             clusters = from_grid(data, self.grid_step, gap, seed)
         else:
-            clusters = yield from from_strokes(data, gap, seed)
+            clusters = yield from from_strokes(data, self.max_gap, seed)
         if self.reach is not None:
             clusters.reaches[:] = setting(data, self.reach, 0.0)
         if self.K is not None:
@@ -137,7 +137,7 @@ class Spcls(Method):
         count = len(data.grid.points)
         return np.full(count, -1) if self.seeding == "grid" else strongest(support, count)
 
-    def _report(self, data: Data, clusters: Clusters, everything: bool = False) -> Fit:
+    def _report(self, data: Data, clusters: Clusters, everything: bool = False) -> Found:
         """The clusters that are neither blobs nor chance, surest first, from tip to tip."""
         count = len(data.grid.points)
         support, _ = self._typicalities(data, clusters)
@@ -147,12 +147,10 @@ class Spcls(Method):
             clusters = clusters.only(parents)
         members = members_of(strongest(support, count), len(clusters.ends))
         shapes = outline(data, clusters.ends, members)
-        widths, sure = clusters.widths, clusters.significance
-        if self.seeding == "grid":
-            widths, sure = shapes.widths, significance(data, shapes)
+        widths, sure = shapes.widths, significance(data, shapes)
         sound = (sure > 0) & (lengths_of(shapes.tips) >= LEAST_ELONGATION * widths)
         kept = np.flatnonzero(everything | (sound & (shapes.counts >= 2)))
         kept = kept[np.argsort(-sure[kept], kind="stable")]
         memberships = support.matrix(count)[:, kept]
         labels = strongest(columns(memberships), count)
-        return Fit(shapes.tips[kept], widths[kept], sure[kept], memberships, labels)
+        return Found(shapes.tips[kept], widths[kept], sure[kept], (memberships, labels))

@@ -1,19 +1,16 @@
 """The clusters of SPCLS: where they start, with what reach and sparsity, and when two are one."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.ends import lengths_of
-from ..geometry.pairs import Pairs, first_come, pairs_within, parallel_pairs
+from ..core.ends import lengths_of
+from ..core.pairs import Pairs, first_come, pairs_within, parallel_pairs
 from ..inputs.data import Data
-from ..inputs.outline import longest_gaps, pixel_side
-from ..mixture.segment import GAIN, HALF, PEAK, SIGMA, SKIRT, SOLID, WIDTH, ends_of
-from ..mixture.sweep import lay_rows, sweep
-from ..progress import Progress, Steps
-from ..seeding import seeds
-from ..seeding.grid import grid_seeds, scale_of, setting
+from ..inputs.outline import longest_gaps
+from ..progress import Steps
+from .grid_seeds import grid_seeds, scale_of, setting
+from .plsc import Plsc
 from .spcls_steps import REMEDY, depth_of
 
 _FLAT = depth_of(0.9, 0.5)  # the depth that the usual K and p give
@@ -29,33 +26,24 @@ class Clusters(NamedTuple):
     depths: np.ndarray  # R² / gamma
     charges: np.ndarray  # for a unit of length
     porous: np.ndarray  # whether it may have stopped at a gap that is no end
-    widths: np.ndarray  # these two are 0 unless the seeding measured them
-    significance: np.ndarray
 
     def only(self, rows: np.ndarray) -> "Clusters":
         return Clusters(*(field[rows] for field in self))
 
 
-def from_strokes(data: Data, max_gap: float, seed: int) -> Steps[Clusters]:
-    """The shared seeds that stand out from the clutter, each with a reach of its own."""
-    sites, table = yield from seeds(data, max_gap, 1.0, seed)
-    dims, sampled = data.grid.points.shape[1], data.raster is None
-    if not sampled:  # weigh each stroke against the clutter and the larger strokes
-        sites.signal[:] = 0
-        order = np.argsort(-table[:, HALF] * table[:, WIDTH] * table[:, PEAK], kind="stable")
-        yield from sweep(lay_rows, sites, table, order, Progress("Seeding", 1.0))
-    table = table[table[:, GAIN] > 0]
-    ends = ends_of(table, dims, SKIRT if sampled else 0.0)
-    if sampled:
+def from_strokes(data: Data, max_gap: float | None, seed: int) -> Steps[Clusters]:
+    """The default method's segments, each with a reach of its own."""
+    found = yield from Plsc(max_gap=max_gap).fit(data, seed)
+    ends, model = found.segments.copy(), found.model
+    assert model is not None
+    if data.raster is None:
         # Typicality falls as the cluster's density does, and stops where clutter is denser.
-        depths = np.log(table[:, PEAK] / np.median(sites.clutter)).clip(*_DEPTHS)
-        widths, reaches = 4 * table[:, SIGMA], np.sqrt(2 * depths) * table[:, SIGMA]
+        depths = np.log(model.strength[::2] / model.clutter).clip(*_DEPTHS)
+        reaches = np.sqrt(2 * depths) * model.roughness
     else:
-        widths, depths = table[:, WIDTH], np.full(len(table), _FLAT)
-        reaches = (widths + pixel_side(data)) / 2 + table[:, SIGMA]
+        depths, reaches = np.full(len(ends), _FLAT), (found.widths + 0.9) / 2 + model.roughness
         ends = _drawn_in(ends, _INSET * reaches)
-    porous, sure = table[:, SOLID] == 0, table[:, GAIN] / math.log(10)
-    return Clusters(ends, reaches, depths, np.zeros(len(table)), porous, widths, sure)
+    return Clusters(ends, reaches, depths, np.zeros(len(ends)), np.zeros(len(ends), bool))
 
 
 def from_grid(data: Data, step: float | None, max_gap: float, seed: int) -> Clusters:
@@ -64,7 +52,7 @@ def from_grid(data: Data, step: float | None, max_gap: float, seed: int) -> Clus
     reach = max(width, 2 * pixel)
     step = setting(data, step, (2 if data.raster is None else 4) * reach)
     ends = grid_seeds(data, step, pixel, np.random.default_rng(seed))
-    fields = reach, _FLAT, 0.0, data.raster is None or max_gap >= 0, 0.0, 0.0
+    fields = reach, _FLAT, 0.0, data.raster is None or max_gap >= 0
     return Clusters(ends, *(np.full(len(ends), value) for value in fields))
 
 
@@ -106,7 +94,6 @@ def join(
     grown, absorbed = pairs[chosen].T
     ends[grown] = joint[chosen]
     clusters.porous[grown] = True
-    clusters.significance[grown] += clusters.significance[absorbed]
     return grown, absorbed
 
 

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry.grid import Grid
-from ..geometry.moments import including, no_moments, principal_axis
-from ..geometry.pairs import Frame, Pairs, along_of, frame_of, pairs_within, set_ends
-from ..geometry.vectors import dot, minus, moved, point
-from ..kernels import inner, kernel
+from ..core.grid import Grid
+from ..core.kernels import inner, kernel
+from ..core.moments import including, no_moments, principal_axis
+from ..core.pairs import Frame, Pairs, along_of, frame_of, pairs_within, set_ends
+from ..core.vectors import dot, minus, moved, point
 
 UNCOVERED = 0.3  # the share of its support that a cluster must add to those before it
 REMEDY = "lower the reach or raise the grid step"

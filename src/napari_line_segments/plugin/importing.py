@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer, Points
 from pint import get_application_registry
 
-from ..geometry.directions import stretches
+from ..core.directions import stretches
 from ..io.files import PathLike
 from ..io.imports import read_points, read_segments, stated_unit
 from .layers.building import build_layers, plain_region

@@ -110,6 +110,7 @@ def _detect_frame(
         result = search(drain(masking.steps(area._replace(pixels=frame))))
     except ValueError as error:
         raise ValueError(f"frame {number}: {error}") from error
+    _ = result.labels  # so that the points are weighed on this worker
     if "threshold" in facts:
         facts["contrast"] = _contrast(frame)
     return result.noting(**facts)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
-from ..geometry.ends import lengths_of
+from ..core.ends import lengths_of
 from .result import Series
 
 NEW = -1

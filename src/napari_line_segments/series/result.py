@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..result import Detection
+from ..result import Detection, shared_notices
 from .stacks import Stack
 
 if TYPE_CHECKING:
@@ -71,6 +71,13 @@ class Series:
     def stride(self) -> int:
         """The step between the frames that were searched."""
         return max(int(np.gcd.reduce(np.diff(list(self.frames)))), 1)
+
+    @property
+    def notices(self) -> list[str]:
+        """Those of the frames, once each; and if all are empty, why the first is."""
+        if any(len(result.ids) for result in self):
+            return shared_notices(result.notices for result in self)
+        return list(next(iter(self)).notices)
 
     def stack_of(self, array: Any) -> Stack:
         """The frames of an array on the grid that was searched."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..geometry.directions import orientations
+from ..core.directions import orientations
 from ..measure.shape import overlapping
 from ..measure.solar import Limb, solar_figures
 from ..measure.table import column_units

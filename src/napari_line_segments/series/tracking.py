@@ -40,6 +40,8 @@ def track(
         raise ValueError(f"max_missed must be a whole number, 0 or more, not {max_missed!r}")
     if limb is not None:
         check_plane(len(series.spacing))
+    for result in series:
+        result.require_straight("tracking")
     affine = None if to_world is None else np.asarray(to_world, float)
     return Tracks(series, np.empty((0, 3), int), int(max_missed), limb, affine).updated(series)
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 import dask.array as da
 import numpy as np
 
+from ..core.parallel import spans
 from ..foreground.masking import Area, Masking
 from ..foreground.masks import Foreground, check_shape, checked_side, split_missing
-from ..parallel import spans
 from ..scheduling import is_lazy, known_shape, run_tasks
 
 R = TypeVar("R")

@@ -10,14 +10,14 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 from scipy.sparse import csr_array
 
+from ..core.ends import lengths_of
+from ..core.errors import standard_errors
 from ..fitting import fit_steps
 from ..foreground.masks import GREY, Foreground, as_mask, side_by_counts
-from ..geometry.ends import lengths_of
-from ..geometry.errors import standard_errors
 from ..inputs.masks import from_mask
 from ..methods import Method
 from ..progress import Progress, Steps, drain
-from ..result import Detection, Part
+from ..result import EMPTY, Detection, Part, shared_notices
 from .cutting import MARGINS, Image, Tile
 from .result import TiledDetection
 from .stitching import Pieces, View, stitch
@@ -25,6 +25,8 @@ from .stitching import Pieces, View, stitch
 _WIDTHS_PER_MARGIN = 2  # with less, a thick rod's tip that reaches into a tile passes for a blob
 _WIDEST_MARGIN = 4  # times the usual one
 _NO_LIMITS = dict.fromkeys(("min_length", "min_width", "max_width"))
+_NO_CURVES = "tiling curves is not possible yet: detect straight lines, or a smaller region"
+_NO_LINES = f"{EMPTY} no tile holds one that is within the limits and stands out from noise."
 _NO_HISTORY = "Iterations are not recorded for an image that is fitted in tiles."
 
 
@@ -90,6 +92,8 @@ def tiled_steps(
         fit = partial(_Fitter(options, seed, spacing).whole, image.masking.side)
         [(_, result)] = image.each(fit, [image.tile(cores[0], 0)])
         return result
+    if getattr(options, "curved", False):
+        raise ValueError(_NO_CURVES)
     value = yield from _foreground_value(image)
     # Limits hold for whole segments, not for their pieces.
     unlimited = options.model_copy(update={**_NO_LIMITS, "record_iterations": False})
@@ -108,13 +112,13 @@ def tiled_steps(
     places = np.full(len(lengths) + 1, -1)
     places[order] = np.arange(len(order))
     whole = whole.take(order)
-    notices = dict.fromkeys(notice for each in found for notice in each.notices)
+    notices = [_NO_LINES] * (len(order) == 0) + shared_notices(each.notices for each in found)
     ends, pixel_size = [each.pieces.ends for each in found], min(each.pixel_size for each in found)
     # Rounding to pixels does not average out over the pieces. It is the error of a perfect fit.
     least = standard_errors(
         np.empty((0, len(spacing))), whole.ends, csr_array((0, len(order))), pixel_size
     )
-    return TiledDetection.of(
+    return TiledDetection.of_parts(
         partial(_parts, image, fitter, tiles, ends, places[owners], len(order)),
         (np.maximum(whole.angle_errors, least[0]), np.maximum(whole.position_errors, least[1])),
         segments=whole.ends / spacing,

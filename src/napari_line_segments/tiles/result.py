@@ -7,25 +7,23 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csc_array, vstack
 
-from ..result import Detection, Part
+from ..result import Deferred, Part
 
 
-class TiledDetection(Detection):
+class TiledDetection(Deferred):
     """The first use of `points`, `memberships` or `labels` reads and fits the image again."""
 
     _parts: Callable[[], Iterator[Part]]
 
     @classmethod
-    def of(
+    def of_parts(
         cls,
         parts: Callable[[], Iterator[Part]],
         errors: tuple[np.ndarray, np.ndarray],
         **fields: Any,
     ) -> Self:
         """From every field but those of a Part, and the errors of angle and position."""
-        result = cls(**fields, **dict.fromkeys(Part._fields))  # type: ignore[arg-type]
-        for name in Part._fields:
-            del vars(result)[name]
+        result = cls._lacking(Part._fields, fields)
         vars(result).update(_parts=parts, _errors=errors)
         return result
 
@@ -50,10 +48,5 @@ class TiledDetection(Detection):
     def points(self) -> np.ndarray:
         return self._whole[0]
 
-    @cached_property
-    def memberships(self) -> csc_array:
-        return self._whole[1]
-
-    @cached_property
-    def labels(self) -> np.ndarray:
-        return self._whole[2]
+    def _weigh(self) -> tuple[csc_array, np.ndarray]:
+        return self._whole[1:]

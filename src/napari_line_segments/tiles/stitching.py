@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..geometry.ends import axis_of, lengths_of, project
+from ..core.ends import axis_of, lengths_of, project
 
 _LEAST_OVERLAP = 0.6  # of the longer of two pieces, as far as both tiles see them
 _BOW, _MOST_BOW = 0.01, 2  # how far a piece may stray from its object: of its length; in pixels

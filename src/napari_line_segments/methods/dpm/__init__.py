@@ -7,27 +7,29 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...geometry.grid import grid_of
+from ...core.ends import axis_of, lengths_of
+from ...core.grid import grid_of
+from ...core.model import SKIRT, Model
+from ...core.paths import Paths
+from ...fit.density import rates_at, volume_of
+from ...fit.judging import judge
+from ...fit.search import Settings
 from ...inputs.data import Data
-from ...mixture.segment import (
+from ...progress import Progress, Steps
+from ..method import Found, Method
+from ..plsc import Plsc, search_of
+from .chain import pairs_of, start_from, sweep
+from .model import Prior, prior_for
+from .segment import (
     AXIS,
     CENTRE,
     COLUMNS,
-    GAIN,
     HALF,
-    PEAK,
     SIGMA,
-    SKIRT,
     WIDTH,
+    Sites,
     ends_of,
 )
-from ...mixture.sites import Sites
-from ...mixture.sweep import lay_rows
-from ...progress import Progress, Steps
-from ...seeding import seeds
-from ..method import Fit, Method
-from .chain import pairs_of, start_from, sweep
-from .model import Prior, prior_for
 from .summary import (
     Sample,
     ends_with_intervals,
@@ -88,15 +90,22 @@ class Dpm(Method):
         if gap is not None:
             raise ValueError("leave it unset for dpm, whose posterior decides which gaps to bridge")
 
-    def fit(self, data: Data, seed: int) -> Steps[Fit]:
-        everywhere, guesses = yield from seeds(data, -1.0, 1.0, seed)
-        rng, count = np.random.default_rng(seed), len(data.grid.points)
-        used = min(count, self.max_points or _enough(everywhere, len(guesses)))
+    def fit(self, data: Data, seed: int) -> Steps[Found]:
+        start = (yield from Plsc(false_alarms=1.0).fit(data, seed)).model
+        assert start is not None
+        guesses, points = _guesses(start), data.grid.points
+        is_stray = start.memberships(data.grid)[1] < 0
+        rng, count = np.random.default_rng(seed), len(points)
+        used = min(count, self.max_points or _enough(data, is_stray, len(guesses)))
         # A mask's clutter is as mapped, thinned to the subsample's rate. A point set's is even,
         # and the chain draws how many points it expects.
-        even = np.full(count, math.exp(-everywhere.log_chances))
-        clutter = even if data.raster is None else everywhere.clutter * (used / count)
-        thinned = everywhere._replace(clutter=clutter)
+        if data.raster is None:
+            clutter = np.full(count, 1 / volume_of(points))
+        else:
+            strays = points[is_stray]
+            mean = (1 + len(strays)) / math.prod(data.raster.shape)
+            clutter = np.maximum((yield from rates_at(points, strays)), mean) * (used / count)
+        thinned = Sites(data.grid, clutter)
         sites = _subsample(thinned, used, rng)
         prior = self._prior(data, sites.grid.points)
         samples, counts, values, history = yield from self._run(prior, sites, guesses, rng)
@@ -105,15 +114,15 @@ class Dpm(Method):
         chances = yield from mean_memberships(thinned, samples, owners, tracks.shape[1])
         flat = _ends(prior, sites, tracks.reshape(-1, COLUMNS))
         ends, intervals = ends_with_intervals(flat.reshape(*tracks.shape[:2], 2, prior.dims))
-        table = _table(ends, tracks, count / used)
-        widths = table[:, WIDTH] / _SOFTENED if prior.flat else 4 * table[:, SIGMA]
+        width, sigma = np.nanmedian(tracks[..., [WIDTH, SIGMA]], axis=0).T
+        widths = width / _SOFTENED if prior.flat else 4 * sigma
+        verdicts = yield from judge(search_of(data, Settings(), seed), Paths.straight(ends, widths))
         notice = f"The sampler ran on a random {used:,} of the {count:,} points; all are labelled."
-        return Fit(
+        return Found(
             ends,
             widths,
-            _significance(everywhere, table),
-            chances,
-            likeliest(chances),
+            np.nan_to_num(verdicts.significance),
+            (chances, likeliest(chances)),
             _has_levelled(values[self.sweeps // 2 :]),
             values,
             history,
@@ -159,11 +168,22 @@ class Dpm(Method):
         return samples, counts[burn_in:], values, history
 
 
-def _enough(sites: Sites, segments: int) -> int:
+def _guesses(model: Model) -> np.ndarray:
+    """The table of the default method's segments."""
+    ends, dims = model.paths.ends, len(model.metric)
+    table = np.zeros((len(ends), COLUMNS))
+    table[:, CENTRE][:, -dims:], table[:, AXIS][:, -dims:] = ends.mean(axis=1), axis_of(ends)
+    table[:, HALF], table[:, WIDTH] = lengths_of(ends) / 2, model.paths.mean_widths()
+    if not model.has_cores:
+        table[:, WIDTH] = model.roughness * (2 * SKIRT if dims == 2 else math.sqrt(8))
+    return table
+
+
+def _enough(data: Data, is_stray: np.ndarray, segments: int) -> int:
     """A mask's pixels are no independent sample: with many on a stroke, its least wobble would
     be evidence for two."""
-    on_segments = max(float(np.mean(sites.signal > sites.clutter)), 0.05)
-    return max(1000 if sites.pixel else 5000, int(100 * segments / on_segments))
+    on_segments = max(1 - float(is_stray.mean()), 0.05)
+    return max(5000 if data.raster is None else 1000, int(100 * segments / on_segments))
 
 
 def _subsample(sites: Sites, count: int, rng: np.random.Generator) -> Sites:
@@ -192,23 +212,6 @@ def _ends(prior: Prior, sites: Sites, table: np.ndarray) -> np.ndarray:
         entry, leave = np.sort((walls - centre) / axis, axis=0)
     along = np.column_stack([entry.max(axis=1), leave.min(axis=1)])
     return np.asarray(centre[:, None] + along[..., None] * axis[:, None])
-
-
-def _table(ends: np.ndarray, tracks: np.ndarray, enlargement: float) -> np.ndarray:
-    """The segments with these ends, their samples' median profile, and the whole data's rate."""
-    table, dims, steps = np.zeros(tracks.shape[1:]), ends.shape[2], ends[:, 1] - ends[:, 0]
-    profile = [HALF, WIDTH, SIGMA, PEAK]
-    table[:, profile] = np.nanmedian(tracks[..., profile], axis=0)
-    table[:, CENTRE][:, -dims:] = ends.mean(axis=1)
-    table[:, AXIS][:, -dims:] = steps / np.linalg.norm(steps, axis=1, keepdims=True)
-    table[:, PEAK] *= enlargement
-    return table
-
-
-def _significance(sites: Sites, table: np.ndarray) -> np.ndarray:
-    """On the default method's scale, each segment against clutter and those before it."""
-    lay_rows(sites._replace(signal=np.zeros_like(sites.signal)), table, np.arange(len(table)))
-    return np.asarray(table[:, GAIN] / math.log(10))
 
 
 def _has_levelled(values: list[float]) -> bool:

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 import numpy as np
 import scipy  # its slower parts load on first use
 
-from ...geometry.grid import Nearby, room_for
-from ...kernels import kernel
-from ...mixture.segment import COLUMNS, HALF, LEAST_ELONGATION, WIDTH, load, store
-from ...mixture.sites import Sites, gather_near
+from ...core.grid import Nearby, room_for
+from ...core.kernels import kernel
+from ...fit.report import LEAST_ELONGATION
 from .chart import resampled
 from .gibbs import reassign
 from .model import Prior, half_of, log_joint, members_of, points_at, segment_of
 from .moves import merge, split
+from .segment import COLUMNS, HALF, WIDTH, Sites, gather_near, load, store
 
 _LEAST_POINTS = 5  # for which a segment must be the likeliest source
 
@@ -59,7 +59,7 @@ def sweep(
 def _likeliest(sites: Sites, table: np.ndarray, sizes: np.ndarray, near: Nearby) -> np.ndarray:
     labels, best = np.full(len(sites.clutter), -1), sites.clutter.copy()
     for j in range(len(table)):
-        for k in range(gather_near(sites, load(table[j]), 0.0, near)):
+        for k in range(gather_near(sites, load(table[j]), near)):
             i, weight = near.indices[k], sizes[j] * near.values[k]
             if weight > best[i]:
                 labels[i], best[i] = j, weight
@@ -102,7 +102,7 @@ def start_from(prior: Prior, sites: Sites, guesses: np.ndarray) -> tuple[np.ndar
         width = min(max(guess.width, prior.thinnest), prior.thickest)
         half = max(half_of(guess), 1.01 * prior.shortest)
         store(table[j], segment_of(prior, guess.centre, guess.axis, half, width))
-        sizes[j] = gather_near(sites, load(table[j]), 0.0, near)
+        sizes[j] = gather_near(sites, load(table[j]), near)
     labels = _likeliest(sites, table, sizes, near)
     return _without_empty(table, labels), labels
 

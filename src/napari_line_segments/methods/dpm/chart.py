@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.moments import including, no_moments, principal_axis
-from ...geometry.vectors import Vector, dot, minus, moved, norm, point, unit
-from ...kernels import inner, kernel
-from ...mixture.segment import Segment, gaussian_width
+from ...core.kernels import inner, kernel
+from ...core.moments import including, no_moments, principal_axis
+from ...core.vectors import Vector, dot, minus, moved, norm, point, unit
 from .model import Prior, draw, half_of, log_joint, log_prior, segment_of
+from .segment import Segment, gaussian_width
 
 # The slope and the offset towards each of two normals, the two ends, and the log of the width.
 SLOPE, OFFSET, LOW, HIGH, LOG_WIDTH, SIZE = 0, 2, 4, 5, 6, 7

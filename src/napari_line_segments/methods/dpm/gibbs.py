@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.grid import Nearby, room_for
-from ...geometry.vectors import point
-from ...kernels import inner, kernel
-from ...mixture.segment import COLUMNS, Segment, load, store
-from ...mixture.sites import Sites, gather_near
+from ...core.grid import Nearby, room_for
+from ...core.kernels import inner, kernel
+from ...core.vectors import point
 from .model import Prior, density, draw
+from .segment import COLUMNS, Segment, Sites, gather_near, load, store
 
 
 class Reaches(NamedTuple):
@@ -27,7 +26,7 @@ def _with_segment(
     reaches: Reaches, sites: Sites, segment: Segment, label: int, near: Nearby
 ) -> Reaches:
     first, following, cluster, values, used = reaches
-    count = gather_near(sites, segment, 0.0, near)
+    count = gather_near(sites, segment, near)
     if used + count > len(values):
         following = np.concatenate((following, following))
         cluster, values = np.concatenate((cluster, cluster)), np.concatenate((values, values))

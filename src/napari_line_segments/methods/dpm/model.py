@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.grid import Nearby
-from ...geometry.vectors import Vector, dot, minus, moved, point, project, unit
-from ...kernels import inner, kernel
-from ...mixture.segment import SKIRT, Segment, core_of, gaussian_width, profile
-from ...mixture.sites import Sites, gather_near
+from ...core.grid import Nearby
+from ...core.kernels import inner, kernel
+from ...core.model import SKIRT
+from ...core.vectors import Vector, dot, minus, moved, point, project, unit
+from .segment import Segment, Sites, core_of, gather_near, gaussian_width, profile
 
 PARETO = 0.5  # the shape k of the Pareto pair; small, so that it says little about length
 _EDGE = 0.12  # the sigma of a flat stroke's edges, over its width
@@ -60,13 +60,13 @@ def segment_of(prior: Prior, centre: Vector, axis: Vector, half: float, width: f
     if prior.flat:
         sigma = max(_EDGE * width, prior.thinnest / gaussian_width(prior.dims))
     tip = half + SKIRT * sigma
-    radius = core_of(Segment(centre, axis, tip, width, sigma, 1.0, False), prior.dims).radius
+    radius = core_of(Segment(centre, axis, tip, width, sigma, 1.0), prior.dims).radius
     if prior.dims == 2:
         volume = 4 * tip * (radius + SKIRT * sigma) + (2 * math.pi - 4 * SKIRT**2) * sigma**2
     else:
         core, skirt = radius**2 + 2 * SKIRT * sigma * radius, 2 * sigma**2
         volume = 2 * math.pi * (tip * (core + skirt) + (1 - SKIRT**2) * skirt * radius)
-    return Segment(centre, axis, tip, width, sigma, 1 / volume, False)
+    return Segment(centre, axis, tip, width, sigma, 1 / volume)
 
 
 @inner
@@ -134,7 +134,7 @@ def members_of(
 ) -> np.ndarray:
     """The indices of a cluster's points, which all lie within the reach of its segment."""
     count = 0
-    for k in range(gather_near(sites, segment, 0.0, near)):
+    for k in range(gather_near(sites, segment, near)):
         near.indices[count] = near.indices[k]
         count += labels[near.indices[k]] == label
     return near.indices[:count].copy()

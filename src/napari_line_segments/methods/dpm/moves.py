@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.grid import Nearby
-from ...geometry.moments import Moments, including, no_moments, principal_axis
-from ...geometry.vectors import Vector, dot, minus, norm, point, project, unit
-from ...kernels import inner, kernel
-from ...mixture.segment import load, store
-from ...mixture.sites import Sites
+from ...core.grid import Nearby
+from ...core.kernels import inner, kernel
+from ...core.moments import Moments, including, no_moments, principal_axis
+from ...core.vectors import Vector, dot, minus, norm, point, project, unit
 from .chart import chart_of, log_weight, propose
 from .model import Prior, members_of, points_at
+from .segment import Sites, load, store
 
 
 @kernel

@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from ...geometry.grid import room_for
-from ...geometry.labels import renumbering
-from ...kernels import kernel
-from ...mixture.posterior import memberships
-from ...mixture.segment import NEAR, PEAK, load
-from ...mixture.sites import Sites, gather_near
+from ...core.grid import room_for
+from ...core.kernels import kernel
+from ...core.labels import renumbering
 from ...progress import Progress, Steps
+from .segment import PEAK, Sites, gather_near, load
 
 _AVERAGED = 25  # samples; each gives probabilities, not labels, so that a few are enough
 
@@ -80,18 +78,24 @@ def _entries(sites: Sites, sample: Sample, owner: np.ndarray) -> tuple[np.ndarra
     """One sample's memberships as values, points and segments."""
     table = sample.table.copy()
     table[:, PEAK] *= sample.sizes
-    _count_near(sites, table)
-    chances = memberships(sites._replace(clutter=sample.rate * sites.clutter), table)[0]
-    columns = np.repeat(owner, np.diff(chances.indptr))
-    owned = (columns >= 0) & (chances.data > 0)
-    return chances.data[owned], chances.indices[owned], columns[owned]
+    values, rows, clusters = _intensities(sites, table)
+    values /= (np.bincount(rows, values, len(sites.clutter)) + sample.rate * sites.clutter)[rows]
+    owned = (owner[clusters] >= 0) & (values > 0)
+    return values[owned], rows[owned], owner[clusters[owned]]
 
 
 @kernel
-def _count_near(sites: Sites, table: np.ndarray) -> None:
-    near = room_for(len(sites.clutter))
+def _intensities(sites: Sites, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each segment's intensity at each point within its reach; the points; and the segments."""
+    near, total = room_for(len(sites.clutter)), 0
     for j in range(len(table)):
-        table[j, NEAR] = gather_near(sites, load(table[j]), 0.0, near)
+        total += gather_near(sites, load(table[j]), near)
+    values, places, used = np.empty(total), np.empty((2, total), np.int64), 0
+    for j in range(len(table)):
+        for k in range(min(gather_near(sites, load(table[j]), near), total - used)):
+            values[used], places[0, used], places[1, used] = near.values[k], near.indices[k], j
+            used += 1
+    return values[:used], places[0, :used], places[1, :used]
 
 
 def likeliest(chances: csc_array) -> np.ndarray:

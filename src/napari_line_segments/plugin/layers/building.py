@@ -7,7 +7,7 @@ from napari.layers import Layer, Points, Shapes, Vectors
 
 from ...result import Detection
 from .document import Document
-from .listing import Listing, as_vectors
+from .listing import Listing, as_shapes, as_vectors
 from .painting import Palette, drawn_rows, point_fields, quicken
 from .region import Region
 
@@ -45,7 +45,9 @@ def build_layers(
         notes.append(TYPICALITY)
     if len(drawn := drawn_rows(result)) < count:
         notes.append(f"{len(drawn):,} of {count:,} points are drawn; the fit used them all.")
-    if len(result.segments) > MAX_SHAPES:
+    if result.is_curved:
+        notes.append("Curves cannot be edited, measured or saved yet.")
+    elif len(result.segments) > MAX_SHAPES:
         notes.append(
             f"Over {MAX_SHAPES:,} segments are drawn as vectors, which cannot be selected."
         )
@@ -90,20 +92,18 @@ def _points(
 
 def _lines(result: Detection, region: Region, listing: Listing) -> Layer:
     places = np.flatnonzero(result.shown)
-    ends, (colours, widths, own) = (
-        region.embed(result.segments[places]),
-        listing.looks(result, places),
-    )
+    colours, widths, own = listing.looks(result, places)
     shared = {
         "ndim": region.ndim,
         "features": listing.features(region, result, own),
-        "edge_color": colours if len(ends) else "white",
+        "edge_color": colours if len(places) else "white",
         "opacity": 1,
         "blending": "translucent_no_depth",
         "metadata": {"detection": result, "region": region},
         **region.placement,
     }
-    if len(result.segments) > MAX_SHAPES:
-        width = np.median(widths or 1)
-        return Vectors(as_vectors(ends), vector_style="line", edge_width=width, **shared)
-    return Shapes(ends, shape_type="line", edge_width=widths or 1, **shared)
+    if len(result.segments) > MAX_SHAPES and not result.is_curved:
+        vectors, width = as_vectors(region.embed(result.segments[places])), np.median(widths or 1)
+        return Vectors(vectors, vector_style="line", edge_width=width, **shared)
+    shapes, kinds = as_shapes(result, places, region)
+    return Shapes(shapes, shape_type=kinds, edge_width=widths or 1, **shared)

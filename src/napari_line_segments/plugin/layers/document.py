@@ -41,6 +41,8 @@ class Document:
         lines.events.features.connect(self.sync)  # pasting has no other event
         for name in _TRANSFORMS:
             getattr(lines.events, name).connect(self._on_transformed)
+        lines.events.editable.connect(self._lock_curves)  # as on a return from the 3-D view
+        self._lock_curves()
 
     @property
     def lines(self) -> Layer:
@@ -98,6 +100,7 @@ class Document:
             with _at_once(lines):
                 lines.remove(np.flatnonzero(~is_other).tolist())
                 listing.redraw(lines, region, result, result)
+        self._lock_curves()
 
     def undo(self) -> bool:
         """Take back the last step, and tell whether there was one."""
@@ -108,7 +111,7 @@ class Document:
 
     def sync(self) -> None:
         """Take up what was done to the layer itself. Some of that comes with no event."""
-        if self.is_paused:
+        if self.is_paused or self.result.is_curved:
             return
         lines, listing, before = self.lines, self.listing, self.listing.ids
         result, listing.ids = reconciled(self.result, lines, self.region, before)
@@ -129,6 +132,11 @@ class Document:
             yield
         finally:
             self.is_paused = was_paused
+
+    def _lock_curves(self) -> None:
+        """napari's tools are off, since the result could not follow them."""
+        if self.result.is_curved:
+            self.lines.editable = False
 
     def _recorded(self, result: Detection) -> Detection:
         if result is not self.result:

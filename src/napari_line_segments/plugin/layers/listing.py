@@ -58,7 +58,6 @@ class Listing:
 
         colours, widths, added = self.looks(new, coming)
         own = pd.concat([layer.features.drop(index=going), added])
-        ends = region.embed(new.segments[coming])
         if isinstance(layer, Shapes):
             if not layer.visible:  # its shapes are still laid out for the view that it last had
                 layer.set_view_slice()
@@ -67,12 +66,14 @@ class Listing:
                 if len(going):
                     layer.remove(going.tolist())
                 with _sliced_flat(layer):
-                    layer.add(ends, shape_type="line", edge_color=colours, edge_width=widths)
+                    shapes, kinds = as_shapes(new, coming, region)
+                    layer.add(shapes, shape_type=kinds, edge_color=colours, edge_width=widths)
         elif len(going) or len(coming):
             colours = np.concatenate(
                 [np.delete(layer.edge_color[: len(self.ids)], going, axis=0), colours]
             )
-            layer.data = np.concatenate([np.delete(layer.data, going, axis=0), as_vectors(ends)])
+            added = as_vectors(region.embed(new.segments[coming]))
+            layer.data = np.concatenate([np.delete(layer.data, going, axis=0), added])
             layer.edge_color = colours if len(colours) else "white"
         self.ids = np.concatenate([np.delete(self.ids, going), new.ids[coming]])
         self.write(layer, region, new, own)
@@ -124,6 +125,15 @@ class Listing:
                 )
         features = pd.DataFrame(list(own.values()), index=list(own), dtype=object)
         return colours, widths, features.reindex(range(len(places)))
+
+
+def as_shapes(result: Detection, places: np.ndarray, region: Region) -> tuple[Any, Any]:
+    """The data and shape types of some lines, as a Shapes layer takes them."""
+    paths = result.flat_paths.take(places)
+    paths = paths._replace(vertices=region.embed(paths.vertices))
+    if not paths.is_curved:
+        return paths.ends, "line"
+    return paths.arrays(), np.where(paths.sizes > 2, "path", "line").tolist()
 
 
 def as_vectors(ends: np.ndarray) -> np.ndarray:

@@ -117,7 +117,7 @@ def publish(
 
 def _donor(runs: list[Document], fresh: Detection) -> Document | None:
     """The last run on the same picture, unless no run has anything to hand on."""
-    if not any(hand_edits(x.result) or x.result.filters for x in runs):
+    if fresh.is_curved or not any(hand_edits(x.result) or x.result.filters for x in runs):
         return None
     return next((x for x in reversed(runs) if is_same_scene(x.result, fresh)), None)
 
@@ -151,6 +151,7 @@ def _fits(old: Document, new: Document) -> bool:
     return (
         kinds[0] == kinds[1]
         and isinstance(old.lines, Shapes)
+        and not old.result.is_curved  # its layer is locked
         and np.array_equal(data_to_world(old.lines, None), data_to_world(new.lines, None))
         and max(len(old.result.ids), len(new.result.ids)) <= _MOST_REFILLED
     )

@@ -93,7 +93,7 @@ class SingleJob(Job):
             show_iterations(self._viewer, result, new.lines)
         else:
             remove_iterations(self._viewer, self.layer)
-        notes = [_summary(new.result, self._region), *self._notes]
+        notes = [*_summary(new.result, self._region), *self._notes]
         if kept:
             notes.append(f"Hand edits kept from the last run: {kept}. Undo gives the plain result.")
         return notes
@@ -163,8 +163,7 @@ class SeriesJob(Job):
         notes += foreground_notes(results[0].metadata)
         if any(len(x.points) > MAX_POINTS for x in results):
             notes.append(f"At most {MAX_POINTS:,} points a frame are drawn; the fit used them all.")
-        notices = list(dict.fromkeys(notice for x in results for notice in x.notices))
-        return [*notes, *notices[:3], *self._succession.end(pager)]
+        return [*notes, *pager.series().notices[:3], *self._succession.end(pager)]
 
     def stop(self) -> list[str]:
         return self.finish()
@@ -229,10 +228,10 @@ def detect_series_layer(
     return SeriesJob(Frames(viewer, layer, Settings(**settings), axis), viewer, method, seed).run()
 
 
-def _summary(result: Detection, region: Region) -> str:
-    if len(result.segments) == 0:
-        is_blank = len(result.points) == 0 and _NO_POINTS not in result.notices
-        return "No segments: there is no foreground here." if is_blank else "No segments found."
-    table = result.table(region.to_world)
+def _summary(result: Detection, region: Region) -> list[str]:
+    """An empty result has a notice instead."""
+    if (count := len(result.segments)) == 0:
+        return []
+    table, noun = result.table(region.to_world), "line" if result.is_curved else "segment"
     length, width = (f"{table[c].median():.3g} {region.unit}".strip() for c in ("length", "width"))
-    return f"{len(table):,} segment{'s' * (len(table) > 1)}: median length {length}, width {width}."
+    return [f"{count:,} {noun}{'s' * (count > 1)}: median length {length}, width {width}."]

@@ -30,7 +30,7 @@ class Succession:
 
     def carried(self, frame: int, fresh: Detection) -> Detection:
         """A new frame with what was done by hand in the old one."""
-        if (old := self._frames.get(frame)) is None:
+        if (old := self._frames.get(frame)) is None or old.is_curved or fresh.is_curved:
             return fresh
         count = hand_edits(old)
         if not ((count or self._tracks) and is_same_scene(old, fresh)):

@@ -1,4 +1,6 @@
-"""The controls that say how segments are fitted: the limits, the method and its settings."""
+"""The controls that say how lines are fitted: their shape, the limits, and the method."""
+
+from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, Label, SpinBox
 
@@ -13,13 +15,20 @@ class MethodForm:
 
     def __init__(self) -> None:
         self.limits = group(controls_for(Options))
+        self.lines = ComboBox(
+            name="curved",
+            label="Lines",
+            choices=[("straight", False), ("curved", True)],
+            tooltip="Straight segments, or one path along each bent object. "
+            "Only the first method finds curves.",
+        )
         self.method = ComboBox(
             label="Method",
             choices=list(METHODS),
             tooltip="How segments are fitted. The first suits most inputs.",
         )
         self.knobs = {
-            name: group(controls_for(model, without=Options.model_fields))
+            name: group(controls_for(model, without={*Options.model_fields, "curved"}))
             for name, model in METHODS.items()
         }
         self.seed = SpinBox(
@@ -31,22 +40,28 @@ class MethodForm:
         )
         self._folded = column(*self.knobs.values(), group([self.seed]))
         heading = Label(value="Limits, in the layer's world units:")
-        rows = heading, self.limits, group([self.method]), self.unfold, self._folded
-        self.controls = column(*rows)
+        limits = group([self.lines]), heading, self.limits
+        self.controls = column(*limits, group([self.method]), self.unfold, self._folded)
         self.method.changed.connect(self.refresh)
         self.unfold.changed.connect(self.refresh)
 
     def options(self) -> Method:
         """The chosen method, as it is set."""
-        return parse(METHODS[self.method.value], [*self.limits, *self.knobs[self.method.value]])
+        return parse(METHODS[self.method.value], self._applying())
 
     def show(self, options: Method, seed: int) -> None:
         """Set every control."""
         self.seed.value, self.method.value = seed, method_name(options)
-        fill([*self.limits, *self.knobs[self.method.value]], dict(options))
+        fill(self._applying(), dict(options))
 
     def refresh(self) -> None:
         """Show the controls that apply."""
         self._folded.visible = self.unfold.value
         for name, form in self.knobs.items():
             form.visible = name == self.method.value
+        self.lines.enabled = "curved" in METHODS[self.method.value].model_fields
+        self.lines.value &= self.lines.enabled
+
+    def _applying(self) -> list[Any]:
+        lines = [self.lines] * ("curved" in METHODS[self.method.value].model_fields)
+        return [*lines, *self.limits, *self.knobs[self.method.value]]

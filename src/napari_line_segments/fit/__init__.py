@@ -1,0 +1,1 @@
+"""The default method: one local score, and the proposals and moves that it judges."""

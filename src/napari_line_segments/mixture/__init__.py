@@ -1,1 +1,0 @@
-"""The mixture of segments and clutter: its density, updates and moves."""
