@@ -8,6 +8,7 @@ from .unseen_scenes import UNSEEN
 TABLES = {
     "Scenes used in development": lambda: detection.accuracy(DEVELOPMENT + MORE),
     "Scenes not used in development": lambda: detection.accuracy(UNSEEN),
+    "Random drawings": detection.random_drawings,
     "Volumes": detection.volumes,
     "False alarms": detection.false_alarms,
     "Size": detection.scaling,

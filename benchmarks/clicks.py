@@ -1,5 +1,7 @@
 """From the click on Detect to the two layers in a real viewer. Needs a screen."""
 
+import time
+
 import napari
 import numpy as np
 import pandas as pd
@@ -24,6 +26,7 @@ def click_to_layers() -> pd.DataFrame:
             widget.detect_button.native.click()
             while not widget.detect_button.enabled:
                 QApplication.processEvents()
+                time.sleep(0.001)  # or the worker would wait for the GIL after every kernel
 
         def afresh(image: napari.layers.Image = image) -> None:
             image.name += "'"  # whose outputs then need new layers

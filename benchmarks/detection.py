@@ -8,11 +8,12 @@ import numba
 import numpy as np
 import pandas as pd
 
-from napari_line_segments import detect, detect_points
+from napari_line_segments import Plsc, detect, detect_points
 
 from .hough import opencv_hough, skimage_hough, tuned
+from .random_scenes import drawing
 from .scenes import Kind, Scene, capsules, field, strewn
-from .score import f1
+from .score import f1, paths_f1
 from .timing import seconds
 
 HOUGHS = {"scikit-image": skimage_hough, "OpenCV": opencv_hough}
@@ -123,3 +124,15 @@ def hard_inputs() -> pd.DataFrame:
             costs = 1e9 * times / [len(result.points) for result in results]
             rows[name] = *costs, len(results[1].segments)
     return pd.DataFrame(rows, ["ns a point", "at ten times the size", "segments"]).T
+
+
+def random_drawings() -> pd.DataFrame:
+    """F1 on drawings that the constants were not fitted to, by the shape of their strokes."""
+    rows = []
+    for scene in map(drawing, range(10_000, 10_200)):
+        paths = detect(scene.mask, Plsc(curved=scene.curved)).paths
+        rows.append((scene.choices["shape"], paths_f1(paths, scene.paths, scene.widths)))
+    grades = pd.DataFrame(rows, columns=["shape", "F1"]).groupby("shape")["F1"]
+    return pd.DataFrame(
+        {"scenes": grades.size(), "mean": grades.mean(), "10th percentile": grades.quantile(0.1)}
+    )

@@ -46,7 +46,7 @@ class Constants(NamedTuple):
     bypass_roughness: float = 0.45  # and is no rougher
     lone: float = 0.188  # share taken off a side that has none opposite,
     lopsided: float = 1.31  # and off the excess of one side along the whole line
-    slit: float = 0.762  # for outline that runs along the inside
+    slit: float = 0.9  # for outline that runs along the inside
     void: float = 1.28  # for background inside
     # Ends
     cap: float = 0.566  # what a cap earns,

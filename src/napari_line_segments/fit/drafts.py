@@ -22,7 +22,6 @@ def _width_behind(fit: Fit, place: Vector, inward: Vector, axis: Vector, half: f
     The way out of the foreground that most places along the side agree on is not a hole.
     """
     raster, first, depth, filled, was_on = fit.raster, 0.0, STRIDE, 0.0, True
-    likely = 0.0
     while depth < _WIDEST * 2 * half + 3 and depth - filled < 2 + 0.7 * filled:
         is_on = is_filled(raster, moved(place, inward, depth))
         if was_on and not is_on:
@@ -32,11 +31,10 @@ def _width_behind(fit: Fit, place: Vector, inward: Vector, axis: Vector, half: f
                 beside = moved(place, axis, (k - 1.5) * 1.6 * STRIDE * half)
                 inside = is_filled(raster, moved(beside, inward, max(width - slack, 1.5 * STRIDE)))
                 agreed += inside and not is_filled(raster, moved(beside, inward, width + slack))
-            if agreed > 2:
-                return width if agreed == 4 else likely or width
-            likely = likely or width * (agreed == 2)
+            if agreed >= 2:
+                return width
         filled, was_on, depth = filled + 2 * STRIDE * is_on, is_on, depth + 2 * STRIDE
-    return likely or first
+    return first
 
 
 @inner
