@@ -38,6 +38,11 @@ class Options(BaseModel):
         return self
 
     @property
+    def seeks_curves(self) -> bool:
+        """Whether lines may come out bent."""
+        return False
+
+    @property
     def drops_segments(self) -> bool:
         """Whether `allows` can refuse any."""
         return bool(self.min_length or self.min_width or self.max_width)

@@ -210,7 +210,8 @@ class Detection:
         # A line that was put in place, not fitted, has no errors to speak of.
         placed = np.isnan(self.significance[rows]) & (self.origins[rows] != "detected")
         placed |= len(self.points) == 0  # nor has a result that was kept without its points
-        placed |= self.flat_paths.sizes[rows] > 2  # and a curve has no one direction or place
+        if self.is_curved:  # and a curve has no one direction or place
+            placed |= self.flat_paths.sizes[rows] > 2
         return np.where(placed, np.nan, angle), np.where(placed, np.nan, place)
 
     @property
@@ -240,7 +241,8 @@ class Detection:
             raise ValueError(f"to_world must have shape {(ndim + 1, ndim + 1)}, not {affine.shape}")
         linear, offset = affine[:-1, :-1], affine[:-1, -1]
         ends = self.segments @ linear.T + offset
-        steps, paths = self.flat_paths.axes(), self.flat_paths.mapped(linear)
+        own = self.flat_paths
+        steps, paths = own.axes(), own.mapped(linear)
         vectors = paths.axes()
         along, across = stretches(steps * self.spacing, linear / self.spacing)
         return pd.DataFrame(
@@ -254,7 +256,7 @@ class Detection:
                 "length": np.linalg.norm(vectors, axis=1),
                 "width": self.widths * across,
                 **orientations(vectors),
-                **(paths.bends() if getattr(self.options, "curved", False) else {}),
+                **(paths.bends() if self.options.seeks_curves else {}),
                 "significance": self.significance,
                 "angle_error": self.angle_errors * across / along,
                 "position_error": self.position_errors * across,

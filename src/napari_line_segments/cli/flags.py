@@ -85,7 +85,7 @@ def settings_of(arguments: Namespace) -> tuple[Method, Search]:
     if search.limb is None and (search.min_height, search.max_height) != (0, None):
         raise ValueError("a band of heights needs --limb")
     wanted = [name for name in ("rois", "tracks", "result") if given[name]]
-    if wanted and getattr(options, "curved", False):
+    if wanted and options.seeks_curves:
         raise ValueError(f"--{wanted[0]} is not possible with --curved yet")
     return options, search
 

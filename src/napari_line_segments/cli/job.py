@@ -58,7 +58,7 @@ class Job:
         result = yield from in_single(given, pixels, self.options, self.search, self.exclude)
         yield Progress("Measuring", 1.0)
         notices = [*result.notices]
-        if getattr(self.options, "curved", False):
+        if self.options.seeks_curves:
             table = shape_table(result, given.unit)
         else:
             table = measure_segments(result, pixels, limb=given.limb, unit=given.unit)
@@ -79,7 +79,7 @@ class Job:
         yield Progress("Measuring", 1.0)
         notices = series.notices
         found = track(series, limb=given.limb) if "tracks" in extras else series
-        if getattr(self.options, "curved", False):
+        if self.options.seeks_curves:
             table = series.stacked(
                 {k: shape_table(x, given.unit) for k, x in series.frames.items()}
             )

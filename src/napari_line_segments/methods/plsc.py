@@ -43,6 +43,10 @@ class Plsc(Method):
         default=100, ge=1, title="Iteration limit", description="Stop after this many iterations."
     )
 
+    @property
+    def seeks_curves(self) -> bool:
+        return self.curved
+
     def fit(self, data: Data, seed: int) -> Steps[Found]:
         gap = data.working(self.max_gap)
         search = search_of(

@@ -92,7 +92,7 @@ def tiled_steps(
         fit = partial(_Fitter(options, seed, spacing).whole, image.masking.side)
         [(_, result)] = image.each(fit, [image.tile(cores[0], 0)])
         return result
-    if getattr(options, "curved", False):
+    if options.seeks_curves:
         raise ValueError(_NO_CURVES)
     value = yield from _foreground_value(image)
     # Limits hold for whole segments, not for their pieces.

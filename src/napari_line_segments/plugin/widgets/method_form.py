@@ -59,9 +59,12 @@ class MethodForm:
         self._folded.visible = self.unfold.value
         for name, form in self.knobs.items():
             form.visible = name == self.method.value
-        self.lines.enabled = "curved" in METHODS[self.method.value].model_fields
+        self.lines.enabled = self._can_curve()
         self.lines.value &= self.lines.enabled
 
+    def _can_curve(self) -> bool:
+        return "curved" in METHODS[self.method.value].model_fields
+
     def _applying(self) -> list[Any]:
-        lines = [self.lines] * ("curved" in METHODS[self.method.value].model_fields)
+        lines = [self.lines] * self._can_curve()
         return [*lines, *self.limits, *self.knobs[self.method.value]]
