@@ -8,7 +8,7 @@ from ..core.grid import gather
 from ..core.kernels import inline, inner
 from ..core.raster import is_filled
 from ..core.vectors import Vector, between, dot, minus, moved, norm, point, scaled, unit
-from .state import Fit, Record, dims_of, is_mask, normal_of, place_of, tangent_of
+from .state import Fit, Record, dims_of, is_grey, is_mask, normal_of, place_of, tangent_of
 from .stations import node_at
 from .unseen import STRIDE
 
@@ -21,20 +21,23 @@ def _width_behind(fit: Fit, place: Vector, inward: Vector, axis: Vector, half: f
 
     The way out of the foreground that most places along the side agree on is not a hole.
     """
-    raster, first, depth, filled, was_on = fit.raster, 0.0, STRIDE, 0.0, True
-    while depth < _WIDEST * 2 * half + 3 and depth - filled < 2 + 0.7 * filled:
+    raster, depth, filled, was_on, best, most = fit.raster, STRIDE, 0.0, True, 0.0, -1
+    while most < 3 and depth < _WIDEST * 2 * half + 3 and depth - filled < 2 + 0.7 * filled:
         is_on = is_filled(raster, moved(place, inward, depth))
         if was_on and not is_on:
             width, agreed = max(depth - STRIDE, 0.9), 0
-            first, slack = first or width, 2 * STRIDE + 0.08 * width
+            slack = 2 * STRIDE + 0.08 * width
             for k in range(4):
                 beside = moved(place, axis, (k - 1.5) * 1.6 * STRIDE * half)
-                inside = is_filled(raster, moved(beside, inward, max(width - slack, 1.5 * STRIDE)))
-                agreed += inside and not is_filled(raster, moved(beside, inward, width + slack))
-            if agreed >= 2:
-                return width
+                if is_filled(raster, moved(beside, inward, max(width - slack, 1.5 * STRIDE))):
+                    out = width + slack  # the next rod may be only a hairline away
+                    while out > width - slack / 2 and is_filled(raster, moved(beside, inward, out)):
+                        out -= 3 * STRIDE
+                    agreed += out > width - slack / 2
+            if agreed > most and (agreed >= 2 or most < 0):
+                best, most = width, agreed
         filled, was_on, depth = filled + 2 * STRIDE * is_on, is_on, depth + 2 * STRIDE
-    return first
+    return best
 
 
 @inner
@@ -66,6 +69,9 @@ def draft_from_seed(fit: Fit, line: Record, seed: Record) -> bool:
             seed.rate,
             2 * seed.sigma,
         )
+    elif is_grey(fit):
+        centre, line.radius = point(fit.grid.points, seed.mark), fit.marks[seed.mark].radius
+        line.sigma, line.rate = 1.0, 1.0
     else:
         place, normal = point(fit.grid.points, seed.mark), normal_of(fit.marks[seed.mark])
         inward = unit(moved(scaled(normal, -1.0), axis, dot(normal, axis)))
@@ -150,6 +156,21 @@ def draft_splice(fit: Fit, line: Record, head: np.ndarray, tail: np.ndarray) -> 
         node.x, node.y, node.z = place
         node.radius, node.rate = (line.radius, line.rate) if is_mixed else (radius, rate)
     return True
+
+
+@inner
+def reach_to(fit: Fit, line: Record, tip: Vector) -> None:
+    """Lead the newest line on from its last node to a place, along a parabola."""
+    start, leaving, _, _ = node_at(fit, line, line.stop)
+    nodes, ahead = fit.nodes[line.first :], dot(minus(tip, start), leaving)
+    aside = moved(minus(tip, start), leaving, -ahead)
+    more = min(int(norm(minus(tip, start)) / line.step) + 1, len(fit.stations) - line.count)
+    for k in range(line.count, line.count + more):
+        share, node, last = (k + 1 - line.count) / more, nodes[k], nodes[k - 1]
+        node.x, node.y, node.z = moved(moved(start, leaving, share * ahead), aside, share * share)
+        node.radius, node.rate = last.radius, last.rate
+        line.stop += norm(minus(place_of(node), place_of(last)))
+    line.count, line.smoothing = line.count + more, max(line.smoothing, line.step)
 
 
 @inner

@@ -6,10 +6,11 @@ import numpy as np
 
 from ..core.kernels import inline, inner
 from ..core.vectors import moved, square_to
+from .pieces import score_pieces, weigh_pieces
 from .scatter import fit_rate, scatter_price, score_scatter, weigh_scatter
 from .sides import cap_worth, score_sides, side_price, side_tolerance, weigh_sides
 from .smoothing import refit
-from .state import NEVER, Fit, Record, is_mask
+from .state import NEVER, Fit, Record, is_grey, is_mask
 from .stations import set_stations, way_out
 from .survey import survey
 from .unseen import STRIDE, is_near_ink
@@ -108,7 +109,7 @@ def settle(fit: Fit, line: Record, rounds: int, held: int, to_beat: float) -> fl
     given up if even then it falls well short of the gain `to_beat`.
     """
     stations, head, price = fit.stations, fit.head[0], 0.0
-    line.gain, line.claim, line.claims, line.cap0, line.taker = NEVER, head.claims, 0, 0.0, -1
+    line.gain, line.claim, line.claims, line.cap0, line.taken = NEVER, head.claims, 0, 0.0, 0.0
     for round_ in range(rounds * (3 if line.scatter else 1)):
         if not line.stop - line.start > 0 or (
             line.scatter and is_mask(fit) and line.sigma > WIDEST_SCATTER
@@ -118,11 +119,13 @@ def settle(fit: Fit, line: Record, rounds: int, held: int, to_beat: float) -> fl
         count, rate, width = before + body + after, line.rate, 2 * line.radius
         tolerance = line.sigma if line.scatter else side_tolerance(fit, line)
         if round_ == 0 and held and not line.scatter:
-            tolerance = max(tolerance, 1.2 + 0.25 * width)
+            tolerance = max(tolerance, 1.2 + fit.constants[0].held_tolerance * width)
         set_stations(fit, line, step, before, count)
         survey(fit, line, step, count, tolerance)
         if line.scatter:
             weigh_scatter(fit, count, step)
+        elif is_grey(fit):
+            weigh_pieces(fit, line, count, step)
         else:
             weigh_sides(fit, line, count, step, before, before + body)
         middle, worth = _best_station(stations, before, before + body)
@@ -171,6 +174,8 @@ def settle(fit: Fit, line: Record, rounds: int, held: int, to_beat: float) -> fl
     _find_weakest(line, stations[first : last + 1], step, price)
     if line.scatter:
         score_scatter(fit, line, first, last, step, tolerance, bends + shape)
+    elif is_grey(fit):
+        score_pieces(fit, line, count, first, last, step, bends)
     else:
         score_sides(fit, line, count, first, last, step, bends)
     return line.gain

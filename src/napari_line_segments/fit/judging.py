@@ -8,7 +8,7 @@ from ..core.paths import Paths
 from ..progress import Steps
 from . import moves, noise, report
 from .search import Search
-from .state import MOVE, NEVER
+from .state import MOVE, NEVER, REFIT
 
 _HELD = 99  # rounds of EM: all of them
 
@@ -45,7 +45,7 @@ def _laid(search: Search, paths: Paths, scatter: bool) -> Steps[np.ndarray]:
     shapes = zip(paths.arrays(), paths.mean_widths(), strict=True)
     drafts = np.array([_draft(search, *shape, scatter) for shape in shapes], int)
     offers, first = np.zeros(len(drafts), MOVE), search.head["lines"]
-    offers["lines"], offers["ends"], offers["held"] = drafts[:, None], -1, _HELD
+    offers["kind"], offers["lines"], offers["held"] = REFIT, drafts[:, None], _HELD
     offers["pieces"][..., 0] = -1
     inset = 0.5 * search.lines["radius"][drafts] * (not scatter)  # a cap has no sides
     offers["pieces"][:, 0] = np.column_stack([drafts, inset, search.lines["stop"][drafts] - inset])

@@ -10,8 +10,10 @@ from . import moves, noise, strips
 from .chains import words_of
 from .em import WIDEST_SCATTER
 from .outline import outline
+from .reaches import reaches
 from .search import Search, Settings
 from .slabs import give_birth_in_slabs
+from .splices import joins, splits, swaps
 
 _AREA = 512**2  # pixels that `false_alarms` is stated for, whatever the mask's size
 _FINEST = 0.55  # the least sigma of a scatter of pixels
@@ -33,7 +35,8 @@ class MaskSearch(Search):
             noise.rate_clutter(self.fit)
             return True
         loose, seeds = noise.loose_lines(self.fit)
-        moves.lay(self.fit, loose[self.lines["laid"][loose]], False)
+        lifted = loose[self.lines["laid"][loose]]
+        moves.lay(self.fit, lifted, False)
         specks = noise.rate_specks(self.fit)
         seeds = seeds[np.argsort(-seeds["rank"], kind="stable")]
         if len(specks) >= _LEAST_SPECKS:
@@ -41,10 +44,11 @@ class MaskSearch(Search):
                 [seeds, (yield from _strips(specks, self.settings.constants.least_strip))]
             )
         scattered = len(seeds) > 0 and (yield from self.give_birth(seeds))
+        moves.restore(self.fit, lifted)
         return (yield from self.give_birth(self._sides)) or scattered
 
     def improve(self) -> Steps[bool]:
-        if changed := (yield from super().improve()):
+        if changed := (yield from self.offer(joins, splits, swaps, reaches)):
             yield from self.give_birth(self._sides)  # a change may have freed some
         return changed
 

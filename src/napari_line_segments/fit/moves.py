@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from ..core.kernels import inline, inner, kernel
-from .drafts import draft_from_seed, draft_splice, take_in
+from ..core.vectors import point
+from .drafts import draft_from_seed, draft_splice, reach_to, take_in
 from .em import settle
 from .sides import side_doubt
-from .state import NEVER, Fit, Record, claimed, is_mask
+from .state import JOIN, NEVER, REACH, REMATCH, SPENT, WIDEN, Fit, Record, claimed, is_mask
 
 _WORK = 500_000  # stations that one call surveys, so that a run can be stopped between calls
 _BIRTH_ROUNDS, _MOVE_ROUNDS = 8, 2
@@ -64,52 +65,41 @@ def _mark_tried(fit: Fit, line: Record, only_inside: bool) -> None:
     is_round = line.gain == NEVER and line.cap0 > 0.8 and line.cap1 > 0.8  # too stubby for a line
     for claim in fit.claims[claimed(line)]:
         mark = fit.marks[np.uint64(claim.mark)]
-        mark.tried |= claim.value > 0.5 and (mark.inside or not only_inside)
+        if claim.value > 0.5 and (mark.inside or not only_inside):
+            mark.tried = SPENT if mark.tried else line.radius
         mark.round |= is_round
-
-
-@inline
-def _lost_a_side(fit: Fit, line: Record) -> bool:
-    """Whether a much thinner line runs along one side of a line."""
-    length = line.stop - line.start
-    if line.taker < 0 or line.taken < 0.1 * length:
-        return False
-    taker = fit.lines[line.taker]
-    return taker.radius < 0.6 * line.radius and taker.gain < line.earning * length
 
 
 @kernel
 def births(fit: Fit, seeds: np.ndarray) -> int:
     """Grow seeds in turn, and lay the lines that pay. Gives how many seeds it got through.
 
-    A long side inside another line may take that line's place, and a rod that of its own rim.
+    A long side inside another line may take that line's place.
     """
     head, started = fit.head[0], fit.head[0].work
     for n in range(len(seeds)):
-        seed, rival = seeds[n], -1
+        seed, rival, mark = seeds[n], -1, fit.marks[seeds[n].mark]
         if seed.mark >= 0:
-            mark = fit.marks[seed.mark]
             rival = int(mark.signal) - 1
             may_oust = rival < 0 or (mark.inside and seed.half > fit.lines[rival].radius + 2)
-            if mark.tried or not may_oust:
+            is_short = seed.half < fit.constants[0].second_try
+            if mark.tried == SPENT or (mark.tried and is_short) or not may_oust:
                 continue
         if not _may_go_on(fit, started):
             return n
         line = fit.lines[head.lines]
-        if not draft_from_seed(fit, line, seed):
-            continue
+        has_width = draft_from_seed(fit, line, seed)
         if seed.mark >= 0:
-            fit.marks[seed.mark].tried = True
+            failed, mark.tried = mark.tried, SPENT
+            if not has_width or 0.75 < failed / line.radius < 1.33:
+                continue
         if rival >= 0:
             _lay(fit, rival, False)
         gain = settle(fit, line, _BIRTH_ROUNDS, 0, NEVER)
-        if rival < 0 and min(gain, line.support - _LEAST_SUPPORT) <= 0 and _lost_a_side(fit, line):
-            rival = line.taker
-            _lay(fit, rival, False)
-            draft_from_seed(fit, line, seed)
-            gain = settle(fit, line, _BIRTH_ROUNDS, 0, NEVER)
-        is_supported = line.scatter or line.support > _LEAST_SUPPORT
-        if is_supported and gain > (fit.lines[rival].gain if rival >= 0 else 0):
+        # What older lines have taken of its sides, it may yet win back in a rematch.
+        hope = fit.constants[0].rematch * line.earning * line.taken if rival < 0 < line.taken else 0
+        is_supported = line.scatter or line.support + hope / line.unit > _LEAST_SUPPORT
+        if is_supported and gain + hope > (fit.lines[rival].gain if rival >= 0 else 0):
             _keep_newest(fit)
             head.changes += 1
         elif not line.scatter:
@@ -132,19 +122,12 @@ def _must_wait(fit: Fit, move: Record) -> bool:
 
 @inner
 def _take_ends(fit: Fit, move: Record) -> None:
-    for k in range(2):
+    for k in range(2 * (move.kind == JOIN)):
         line = fit.lines[move.lines[k]]
         if move.ends[k] == 0:
             line.waiting0 = fit.head[0].sweep
-        elif move.ends[k] == 1:
+        else:
             line.waiting1 = fit.head[0].sweep
-
-
-@inline
-def _is_rematch(move: Record) -> bool:
-    """Whether two lines are only fitted again, in the other order."""
-    has_tails = max(move.pieces[1, 0], move.pieces[3, 0]) >= 0
-    return move.pieces[0, 0] > move.pieces[2, 0] >= 0 and not has_tails
 
 
 @kernel
@@ -157,7 +140,7 @@ def attempt(fit: Fit, moves: np.ndarray) -> int:
     for n in range(len(moves)):
         move = moves[n]
         i, j = move.lines[0], move.lines[1]
-        if move.ends[0] >= 0 and _must_wait(fit, move):
+        if move.kind == JOIN and _must_wait(fit, move):
             continue
         if not (lines[i].laid and lines[j].laid):
             _take_ends(fit, move)
@@ -171,11 +154,13 @@ def attempt(fit: Fit, moves: np.ndarray) -> int:
         for k in range(0, 4, 2):
             line, is_last = lines[head.lines], max(move.pieces[2, 0], move.pieces[3, 0]) < 0
             if draft_splice(fit, line, move.pieces[k], move.pieces[k + 1]):
-                if move.abreast:
+                if move.kind == WIDEN:
                     take_in(fit, line, lines[j])
+                if move.kind == REACH and not math.isnan(move.tips[k // 2, 0]):
+                    reach_to(fit, line, point(move.tips, k // 2))
                 to_beat = old if is_last else NEVER
                 gain = settle(fit, line, _MOVE_ROUNDS + move.held, move.held, to_beat)
-                if k == 0 and _is_rematch(move) and gain < lines[max(i, j)].gain + line.unit:
+                if k == 0 and move.kind == REMATCH and gain < lines[max(i, j)].gain + line.unit:
                     break  # the other would only get back what it had
                 if gain > NEVER:
                     new = max(new + gain, new, gain)
@@ -204,7 +189,25 @@ def lay(fit: Fit, which: np.ndarray, laid: bool) -> None:
     for j in which:
         _lay(fit, j, laid)
         for claim in fit.claims[claimed(fit.lines[j])]:
-            fit.marks[claim.mark].tried &= laid
+            fit.marks[claim.mark].tried *= laid
+
+
+@kernel
+def restore(fit: Fit, lifted: np.ndarray) -> None:
+    """Lay lifted lines again, unless the newer ones that took their marks gain more."""
+    lines, owed = fit.lines, np.zeros(fit.head[0].lines + 1)
+    for j in lifted:
+        for claim in fit.claims[claimed(lines[j])]:
+            owed[int(fit.marks[claim.mark].signal)] += max(lines[j].gain, 0) / lines[j].claims
+    for j in range(len(owed) - 1):
+        if owed[j + 1] > 0 and fit.constants[0].owed * owed[j + 1] > lines[j].gain:
+            _lay(fit, j, False)
+    for j in lifted:
+        taken = 0.0
+        for claim in fit.claims[claimed(lines[j])]:
+            taken += fit.marks[claim.mark].signal
+        if taken == 0:
+            _lay(fit, j, True)
 
 
 @kernel

@@ -65,7 +65,7 @@ def rate_clutter(fit: Fit) -> None:
     """
     _set_trust(fit)
     (grid, kept), near, dims = _doubtful(fit), fit.near, dims_of(fit)
-    for line in fit.lines[: fit.head[0].lines]:
+    for j, line in enumerate(fit.lines[: fit.head[0].lines]):
         if not line.laid or line.scatter:
             continue
         width, length, total = 2 * line.radius, line.stop - line.start, 0.0
@@ -79,12 +79,13 @@ def rate_clutter(fit: Fit) -> None:
                 mark = fit.marks[kept[near.indices[n]]]
                 nearness = max(1 - (near.along[n] ** 2 + near.across2[n]) * (1 / reach**2), 0.0)
                 ratio, across = mark.grain * per_grain, dims * dot(normal_of(mark), tangent) ** 2
+                across += fit.constants[0].aligned * (across - 1) * (mark.signal != j + 1)
                 alike = (2 * ratio / (1 + ratio * ratio)) ** 2
                 alike *= fit.constants[0].round_clutter if mark.round else 1.0
                 total += nearness * mark.size * (1 - mark.trust * (1 / _TRUSTED)) * across * alike
         volume = math.pi / 2 * reach**2 if dims == 2 else 8 * math.pi / 15 * reach**3
         line.gain += line.unit * side_price(fit, line)
-        line.clutter = total / (known * volume) * (width + 1)
+        line.clutter = max(total, 0.0) / (known * volume) * (width + 1)
         line.gain -= line.unit * side_price(fit, line)
 
 

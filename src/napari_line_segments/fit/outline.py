@@ -200,7 +200,7 @@ def _in_grid(raster: Raster, rows: np.ndarray, firm: float) -> tuple[Grid, np.nd
         for k in range(3 - dims, 3):  # the border may have cut an object, and so be no side of it
             mark.firmness *= 1 if -2.5 < row[k] < 6 * raster.shape[k] - 3.5 else 0.5
         mark.signal, mark.trust, mark.clutter, mark.clumping = 0.0, 0.0, _NO_CLUTTER, 1.0
-        mark.stamp, mark.tried, mark.inside, mark.round = 0, False, False, False
+        mark.stamp, mark.tried, mark.inside, mark.round = 0, 0.0, False, False
         sixths = (
             np.float64(np.rint(row[0])),
             np.float64(np.rint(row[1])),

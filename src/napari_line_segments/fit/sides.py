@@ -44,11 +44,10 @@ def least_spread(fit: Fit, line: Record) -> float:
 @inline
 def side_tolerance(fit: Fit, line: Record) -> float:
     """How far from a side a mark may lie and still be that side's."""
-    c, coarsest = fit.constants[0], max(fit.raster.spacing)
-    return max(
-        min(c.tolerance * line.sigma, 2 + 1.5 * line.radius),
-        c.least_tolerance * math.sqrt(coarsest),
-    )
+    c = fit.constants[0]
+    least = c.least_tolerance * math.sqrt(max(fit.raster.spacing))
+    most = least + c.tolerance_per_width * 2 * line.radius
+    return min(max(c.tolerance * line.sigma, least), most)
 
 
 @inline
@@ -110,7 +109,6 @@ def count_outline(
     s.seen += weight
     s.shared += fits * size - weight
     s.taken += fits * size * (mark.signal > 0)
-    s.taker = max(s.taker, mark.signal * (fits > 0.5))
     s.spill0 += fits * max(0.5 * (size - step) - along, 0.0)
     s.spill1 += fits * max(0.5 * (size - step) + along, 0.0)
     s.bu += weight * ru
@@ -265,11 +263,10 @@ def score_sides(
     evidence = _evidence(fit, line, fit.stations[first : last + 1], step)
     line.cap0, tip0 = _cap_at(fit, count, first, -1, step)
     line.cap1, tip1 = _cap_at(fit, count, last, 1, step)
-    line.taken = most = 0.0
+    taken = seen = 0.0
     for s in fit.stations[max(first - 2, 0) : min(last + 3, count)]:
-        line.taken += s.taken
-        if s.taken > most:
-            line.taker, most = int(s.taker) - 1, s.taken
+        taken, seen = taken + s.taken, seen + s.seen
+    line.taken = min(taken, seen)
     low, high = line.start, line.stop  # as far as its outline goes
     for n in range(line.claims):
         station = claims[n].station

@@ -70,7 +70,7 @@ def _inner_lines(
     moves.lay(fit, np.flatnonzero(is_near & lines["laid"]), False)
     own = slice(fit.grid.starts[0], fit.grid.starts[-1])
     places = fit.grid.points[own, 0]
-    fit.marks["tried"][own] &= np.minimum(places - low, high - places) > _MARGIN + CELL
+    fit.marks["tried"][own] *= np.minimum(places - low, high - places) > _MARGIN + CELL
     return lines[lines["laid"]], nodes, fit.claims[: head["claims"]], head["stamp"]
 
 

@@ -22,27 +22,62 @@ _SCATTER_BEND, _SCATTER_FINEST = 5.0, 5.0  # nats for bending at all; sigmas
 
 
 @inner
-def _widen(fit: Fit, line: Record, stations: np.ndarray, step: float, grip: float) -> float:
-    """Fit the radius as an even taper. Gives the change in the sum of squared misses."""
+def _widen(
+    fit: Fit, line: Record, stations: np.ndarray, step: float, grip: float
+) -> tuple[float, float]:
+    """Fit the radius as an even taper, which may also swell and narrow if that pays.
+
+    Gives the change in the sum of squared misses, and the price in nats.
+    """
     middle, w0, w1, w2, z0, z1 = (len(stations) - 1) / 2, 1e-9, 0.0, 0.0, 0.0, 0.0
     for k in range(len(stations)):
         s, at = stations[k], (k - middle) * step
         # A lone side tells little of the width, since the axis could move instead.
         doubt = 0.9 / (grip * s.seen + 1e-9)
-        weight = max(s.seen - doubt * (s.bu * s.bu + s.bv * s.bv), 0.1 * s.seen)
-        pull = s.swell - doubt * (s.bu * s.pu + s.bv * s.pv) + weight * s.radius
-        w0, w1, w2 = w0 + weight, w1 + weight * at, w2 + weight * at * at
-        z0, z1 = z0 + pull, z1 + pull * at
+        s.weight = max(s.seen - doubt * (s.bu * s.bu + s.bv * s.bv), 0.1 * s.seen)
+        s.zu = s.swell - doubt * (s.bu * s.pu + s.bv * s.pv) + s.weight * s.radius
+        w0, w1, w2 = w0 + s.weight, w1 + s.weight * at, w2 + s.weight * at * at
+        z0, z1 = z0 + s.zu, z1 + s.zu * at
     stiffness = fit.constants[0].taper * side_unit(fit, line.radius) * (2 * line.radius + 4) ** 2
     slope = (z1 - z0 * w1 / w0) / (w2 - w1 * w1 / w0 + stiffness)
-    change = stiffness * slope * slope
     for k in range(len(stations)):
-        s = stations[k]
-        s.dr = max(z0 / w0 + slope * ((k - middle) * step - w1 / w0), THINNEST) - s.radius
+        stations[k].dr = z0 / w0 + slope * ((k - middle) * step - w1 / w0)
+    change, price = stiffness * slope * slope, _swell(fit, line, stations, step)
+    for s in stations:
+        s.dr = max(s.dr, THINNEST) - s.radius
         change += s.dr * (s.dr * s.seen - 2 * s.swell)
         s.pu -= s.dr * s.bu
         s.pv -= s.dr * s.bv
-    return change
+    return change, price
+
+
+@inner
+def _swell(fit: Fit, line: Record, stations: np.ndarray, step: float) -> float:
+    """Add to the radii in `dr` a running mean of what they miss, if that pays. Gives the price."""
+    c, seen, squares, saved = fit.constants[0], 1e-9, 0.0, 0.0
+    share = step / (c.swell_length * (2 * line.radius + 4))
+    if len(stations) * share < 2:
+        return 0.0
+    keep, pull, weight = math.exp(-share), 0.0, 0.0
+    for s in stations:
+        s.zu -= s.weight * s.dr
+        s.d1, s.d2 = pull, weight = keep * pull + s.zu, keep * weight + s.weight
+        more = s.dr - s.radius
+        seen, squares = seen + s.seen, squares + s.square + more * (more * s.seen - 2 * s.swell)
+    pull = weight = 0.0
+    for s in stations[::-1]:
+        s.d3 = (s.d1 + keep * pull) / (s.d2 + keep * weight + step)
+        pull, weight = keep * pull + s.zu, keep * weight + s.weight
+        saved += s.d3 * (2 * s.zu - s.d3 * s.weight)
+    spreads = _spread(fit, line, squares / seen) / _spread(
+        fit, line, max(squares - saved, 0) / seen
+    )
+    price = c.swell + c.swell_per_length * len(stations) * share
+    if seen / side_unit(fit, line.radius) * math.log(spreads) < price:
+        return 0.0
+    for s in stations:
+        s.dr += s.d3
+    return price
 
 
 @inner
@@ -206,7 +241,8 @@ def refit(fit: Fit, line: Record, stations: np.ndarray, step: float) -> tuple[fl
     Gives the price of its bends in nats, and the furthest that a side moved.
     """
     grip = 1.0 if line.scatter else 1 / (dims_of(fit) - 1)
-    squares, seen = 0.0 if line.scatter else _widen(fit, line, stations, step, grip), 1e-9
+    squares, swelling = (0.0, 0.0) if line.scatter else _widen(fit, line, stations, step, grip)
+    seen = 1e-9
     misfit, known = _straighten(stations, line.smoothing > 0, grip)
     for s in stations:
         seen, squares = seen + s.seen, squares + s.square - (s.pu * s.pu + s.pv * s.pv) / s.weight
@@ -225,7 +261,7 @@ def refit(fit: Fit, line: Record, stations: np.ndarray, step: float) -> tuple[fl
         u, v = s.du - s.yu, s.dv - s.yv
         place = moved(moved(place_of(s), across_of(s), u), cross(tangent_of(s), across_of(s)), v)
         node.x, node.y, node.z = place
-        node.radius, node.rate = s.radius + s.dr, s.peak
+        node.radius, node.rate, node.seen = s.radius + s.dr, s.peak, s.seen / s.full
         shift, radii = max(shift, math.sqrt(u * u + v * v) + abs(s.dr)), radii + node.radius
     line.radius = radii / line.count
     if line.smoothing == 0:
@@ -233,4 +269,4 @@ def refit(fit: Fit, line: Record, stations: np.ndarray, step: float) -> tuple[fl
         leg = scaled(minus(place_of(nodes[-1]), start), 1 / (line.count - 1))
         for k in range(line.count):
             nodes[k].x, nodes[k].y, nodes[k].z = moved(start, leg, k)
-    return price, shift
+    return price + swelling, shift

@@ -23,7 +23,20 @@ from ..core.vectors import (
 from .drafts import bridge
 from .em import price_of
 from .sides import cap_worth
-from .state import MOVE, Fit, Record, dims_of, place_of
+from .state import (
+    JOIN,
+    MOVE,
+    REACH,
+    REFIT,
+    REMATCH,
+    SPLIT,
+    SWAP,
+    WIDEN,
+    Fit,
+    Record,
+    dims_of,
+    place_of,
+)
 from .stations import end_at, node_at, way_out
 from .unseen import girth, is_near_ink
 
@@ -32,11 +45,11 @@ NOTHING = (-1, 0.0, 0.0)
 
 
 @inner
-def _propose(
-    move: Record, cost: float, i: int, j: int, pieces: tuple[Piece, Piece, Piece, Piece]
+def propose(
+    move: Record, kind: int, cost: float, i: int, j: int, pieces: tuple[Piece, Piece, Piece, Piece]
 ) -> None:
-    move.cost, move.held, move.abreast = cost, min(pieces[0][0], pieces[1][0]) >= 0, False
-    move.lines[0], move.lines[1], move.ends[0], move.ends[1] = i, j, -1, -1
+    move.kind, move.cost, move.lines[0], move.lines[1] = kind, cost, i, j
+    move.held = kind in (SWAP, WIDEN, REACH)
     for k in range(4):
         move.pieces[k, 0], move.pieces[k, 1], move.pieces[k, 2] = pieces[k]
 
@@ -179,7 +192,7 @@ def joins(fit: Fit) -> np.ndarray:
             ):
                 if count == len(moves):
                     moves = np.concatenate((moves, moves))
-                _propose(moves[count], cost, i, j, (first, second, NOTHING, NOTHING))
+                propose(moves[count], JOIN, cost, i, j, (first, second, NOTHING, NOTHING))
                 moves[count].held = a.smoothing + b.smoothing > 0 or bend > 0.3 * a.step
                 moves[count].ends[0], moves[count].ends[1], count = e % 2, f % 2, count + 1
     return moves[:count]
@@ -212,7 +225,7 @@ def splits(fit: Fit) -> np.ndarray:
                 longer, shorter = (j, line.start, at), (j, at, line.stop)
                 if at - line.start < line.stop - at:
                     longer, shorter = shorter, longer
-                _propose(moves[count], -line.gain, j, j, (longer, NOTHING, shorter, NOTHING))
+                propose(moves[count], SPLIT, -line.gain, j, j, (longer, NOTHING, shorter, NOTHING))
                 count += 1
     head.split = head.lines
     return moves[:count]
@@ -224,7 +237,9 @@ def refits(fit: Fit) -> np.ndarray:
     laid = _laid(fit)
     moves = np.empty(len(laid), MOVE)
     for k, j in enumerate(laid):
-        _propose(moves[k], fit.lines[j].gain, j, j, (_whole(fit, j), NOTHING, NOTHING, NOTHING))
+        propose(
+            moves[k], REFIT, fit.lines[j].gain, j, j, (_whole(fit, j), NOTHING, NOTHING, NOTHING)
+        )
     return moves
 
 
@@ -316,16 +331,18 @@ def swaps(fit: Fit) -> np.ndarray:
             )
             is_likely = 0 < max(one, other) < c.turn and one + other < now + c.swap_margin
             if is_likely and _is_wanted(fit, a, b, _bend(fit, pieces[0], pieces[1])):
-                _propose(moves[count], one + other - now, i, j, pieces)
+                propose(moves[count], SWAP, one + other - now, i, j, pieces)
                 count += 1
             head_b, tail_b = _reversed(tail_b), _reversed(head_b)
         runs_along = overlap > 0.6 * min(a.stop - a.start, b.stop - b.start)
         if runs_along or _may_have_stolen(fit, i, j, s, t):
             pieces = _whole(fit, max(i, j)), NOTHING, _whole(fit, min(i, j)), NOTHING
-            _propose(moves[count], 2 * c.turn, i, j, pieces)
+            propose(moves[count], REMATCH, 2 * c.turn, i, j, pieces)
             count += 1
             if runs_along and _may_be_walls(a, b, cosine):
                 i, j = (i, j) if a.stop - a.start > b.stop - b.start else (j, i)
-                _propose(moves[count], c.turn, i, j, (_whole(fit, i), NOTHING, NOTHING, NOTHING))
-                moves[count].held, moves[count].abreast, count = 1, True, count + 1
+                propose(
+                    moves[count], WIDEN, c.turn, i, j, (_whole(fit, i), NOTHING, NOTHING, NOTHING)
+                )
+                count += 1
     return moves[:count]

@@ -6,11 +6,14 @@ from ..core.grid import gather
 from ..core.kernels import inline, inner
 from ..core.model import REACH, SKIRT
 from ..core.vectors import Vector, minus, moved, norm, point, scaled
+from .pieces import count_piece
 from .scatter import count_point
 from .sides import count_outline
-from .state import Fit, Record, dims_of, is_mask, place_of, tangent_of
+from .state import Fit, Record, dims_of, is_grey, is_mask, place_of, tangent_of
 from .stations import straight_run
 from .unseen import FLANK, explain_unseen
+
+_OUTLINE, _POINT, _PIECE = range(3)
 
 
 @inner
@@ -26,7 +29,7 @@ def survey(fit: Fit, line: Record, step: float, count: int, tolerance: float) ->
     for s in stations[:count]:
         s.marks = s.seen = s.shared = s.taken = s.spill0 = s.spill1 = s.buried = s.bridged = 0.0
         s.bu = s.bv = s.pu = s.pv = s.swell = s.square = s.slit = s.cap = s.flank = 0.0
-        s.evidence = s.clump = s.clumping = s.taker = s.beside = 0.0
+        s.evidence = s.clump = s.clumping = s.beside = 0.0
         s.low, s.high = step, -step
         if scatter:
             s.peak = s.rate / (SKIRT * s.radius) ** (dims - 1)
@@ -44,14 +47,16 @@ def survey(fit: Fit, line: Record, step: float, count: int, tolerance: float) ->
         head.work += found // 10
         # Written out so that each case is compiled without the others' tests.
         if scatter:
-            listed = _count(fit, claims, listed, found, run, limits, True, False)
+            listed = _count(fit, claims, listed, found, run, limits, _POINT, False)
+        elif is_grey(fit):
+            listed = _count(fit, claims, listed, found, run, limits, _PIECE, False)
         elif dims_of(fit) == 2:
-            listed = _count(fit, claims, listed, found, run, limits, False, True)
+            listed = _count(fit, claims, listed, found, run, limits, _OUTLINE, True)
         else:
-            listed = _count(fit, claims, listed, found, run, limits, False, False)
+            listed = _count(fit, claims, listed, found, run, limits, _OUTLINE, False)
         first = stop
     line.claims = listed
-    if not scatter:
+    if not (scatter or is_grey(fit)):
         explain_unseen(fit, line, count, step, tolerance)
     if head.max_gap > 0:
         _bridge_gaps(line, stations[:count], step, head.max_gap)
@@ -72,7 +77,7 @@ def _count(
     found: int,
     run: tuple[int, int, float, float],
     limits: Vector,
-    scatter: bool,
+    kind: int,
     flat: bool,
 ) -> int:
     """Add each gathered mark to its station in a run of them, and give the new count of claims."""
@@ -91,9 +96,11 @@ def _count(
             s = fit.stations[np.uint64(k)]
             offset, along = _offset(place, s, flat)
         # Lines share the points of a point set, but a piece of outline has one owner.
-        free = ((scatter & shares) | (mark.signal == 0)) & (mark.stamp != stamp)
-        if scatter:
+        free = (((kind == _POINT) & shares) | (mark.signal == 0)) & (mark.stamp != stamp)
+        if kind == _POINT:
             value = count_point(fit, s, mark, offset, along, free)
+        elif kind == _PIECE:
+            value = count_piece(fit, s, mark, offset, along, free, limits)
         else:
             value = count_outline(s, mark, offset, along, free, flat, limits)
         claim = claims[np.uint64(listed)]

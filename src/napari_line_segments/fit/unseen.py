@@ -49,6 +49,8 @@ def explain_unseen(fit: Fit, line: Record, count: int, step: float, tolerance: f
             s.waist = s.radius * least if s.marks == 0 else _waist(fit, s, step)
             s.gap = missing * least * math.sqrt(missing / s.full)
             s.absent = max(min(missing, s.full * (least + max(least, most)) / 2) - s.gap, 0.0)
+        elif s.swell < -0.5 * s.seen:
+            s.waist = _waist(fit, s, step)
         s.buried -= s.absent + s.gap
     if line.radius < 1 and line.sigma < c.bypass_roughness and dims_of(fit) == 2:
         _forgive_bypasses(fit, stations[:count], step)

@@ -27,6 +27,7 @@ class Found(NamedTuple):
     notices: Sequence[str] = ()
     model: Model | None = None
     extras: Mapping[str, np.ndarray] = {}  # what only this method gives, in no unit
+    greys: Mapping[str, np.ndarray] = {}  # contrast and jitter, from a grey image
     segment_extras: Mapping[str, np.ndarray] = {}  # each (m, ..., D), of working coordinates
 
 

@@ -48,10 +48,15 @@ class Plsc(Method):
         return self.curved
 
     def fit(self, data: Data, seed: int) -> Steps[Found]:
-        gap = data.working(self.max_gap)
-        search = search_of(
-            data, Settings(self.false_alarms, gap, self.tolerance, self.curved), seed
-        )
+        return self.run(search_of(data, self.settings(data.unit), seed))
+
+    def settings(self, unit: float) -> Settings:
+        """For data whose working unit is so many of the user's."""
+        gap = -1.0 if self.max_gap is None else self.max_gap / unit
+        return Settings(self.false_alarms, gap, self.tolerance, self.curved)
+
+    def run(self, search: Search) -> Steps[Found]:
+        """Carry a search through."""
         converged, values, history = yield from self.iterate(search)
         lines = search.found(self.curved)
         model, paths = lines.model, lines.model.paths
