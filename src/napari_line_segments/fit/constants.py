@@ -22,7 +22,7 @@ class Constants(NamedTuple):
     flank: float = 0.85  # share of the clutter beside a side that is taken off it
     coarsest_flank: float = 6.86  # longest chain that is clutter, over 1 + radius
     tolerance: float = 4.0  # how far from a side a mark may lie, in roughnesses
-    least_tolerance: float = 1.45
+    least_tolerance: float = 1.35
     tolerance_per_width: float = 0.12  # that it may grow by
     held_tolerance: float = 0.15  # widths within which a bridge looks for its sides
     # What flaws cost
@@ -72,8 +72,8 @@ class Constants(NamedTuple):
     swell_per_length: float = 0.5  # and for each length over which it does
     swell_length: float = 2.5  # in widths
     # Whether a line is more than clutter
-    doubt: float = 19.0
-    doubt_per_clutter: float = 12.5
+    doubt: float = 20
+    doubt_per_clutter: float = 11
     doubt_per_bend: float = 2.45
     doubt_per_flaw: float = 14
     credit_per_length: float = 2.96
@@ -92,6 +92,7 @@ class Constants(NamedTuple):
     sureness: float = 2.0  # for a pixel of outline, times the log of the belief ...
     even_belief: float = 0.25  # ... over this,
     least_belief: float = 0.08  # with this added to both
+    dazzle: float = 5.0  # how many times brighter a line must be, to hide another
     # Straight segments from a line that bends
     stray: float = 2.11  # how far it may stray from its chord
     stray_per_width: float = 0.434
@@ -135,11 +136,11 @@ GREY = FITTED._replace(
     hairline_spread=0,
     buried=0.3,
     slit=2.0,
-    cap=8.0,
+    cap=17.0,
     cap_per_width=0,
     deepest=-99,
-    price=12.0,
-    doubt=8.0,
+    price=30.0,
+    doubt=12.0,
     doubt_per_bend=0.5,
     doubt_per_flaw=10,
     step_per_width=0.35,

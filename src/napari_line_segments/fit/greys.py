@@ -4,16 +4,18 @@ import numpy as np
 
 from ..core.grid import grid_of
 from ..core.kernels import kernel
-from ..core.raster import ON, Raster, index_of
-from ..core.vectors import moved
+from ..core.raster import MISSING, ON, Raster, index_of
+from ..core.vectors import cross, moved, square_to
 from ..progress import Progress, Steps
 from .constants import GREY
+from .pieces import glare
 from .reaches import reaches
 from .search import Search, Settings
 from .splices import joins, splits, swaps
-from .state import MARK, SEED, place_of, tangent_of
+from .state import MARK, SEED, tangent_of
 
-_INKED, _SEEDING = 0.12, 0.3  # least beliefs
+_INKED, _SEEDING, _SURE = 0.12, 0.25, 0.45  # least beliefs
+_GLARE = 1.5  # widths from its axis, within which a line may hide a dimmer one
 
 
 class GreySearch(Search):
@@ -22,7 +24,6 @@ class GreySearch(Search):
     rounds = 1
 
     def __init__(self, pieces: np.ndarray, raster: Raster, settings: Settings) -> None:
-        _ink(raster, pieces)
         places = np.column_stack([pieces[axis] for axis in "xyz"[-raster.dims :]]).astype(float)
         grid, order = grid_of(places)
         pieces, marks = pieces[order], np.zeros(len(pieces), MARK)
@@ -30,6 +31,8 @@ class GreySearch(Search):
         marks["size"], marks["grain"] = pieces["length"], pieces["extent"]
         marks["firmness"], marks["flux"] = pieces["belief"], pieces["flux"]
         marks["radius"], marks["clutter"] = pieces["width"] / 2, 1e-3
+        marks["height"] = pieces["height"].clip(0)
+        _ink(raster, pieces)
         super().__init__(grid, marks, raster, settings._replace(constants=GREY))
         self.head["grey"] = True
         # Wide lines go first, so that their own texture does not pass for finer ones.
@@ -54,17 +57,17 @@ class GreySearch(Search):
 
 @kernel
 def _ink(raster: Raster, pieces: np.ndarray) -> None:
+    """Draw likely axes, and on either side of sure ones their glare."""
     for piece in pieces:
-        if piece.belief < _INKED:
-            continue
-        x, y, z = place_of(piece)
-        half, thick = int(piece.extent), int(0.5 + piece.width / 8)
-        for along in range(-half, half + 1):
-            a, b, c = moved(
-                (np.float64(x), np.float64(y), np.float64(z)), tangent_of(piece), along / 2
-            )
-            for i in range(-thick * (raster.dims - 2), thick * (raster.dims - 2) + 1):
-                for j in range(-thick, thick + 1):
-                    for k in range(-thick, thick + 1):
-                        index = index_of(raster, (a + i, b + j, c + k))
-                        raster.cells[index] = raster.cells[index] or ON
+        tangent, is_sure = tangent_of(piece), piece.belief > _SURE
+        reach = int(_GLARE * piece.width if is_sure and raster.dims == 2 else 0.5 + piece.width / 8)
+        centre = np.float64(piece.x), np.float64(piece.y), np.float64(piece.z)
+        across, value = square_to(tangent), glare(piece.height) if is_sure else ON
+        half, depth = int(piece.extent / 1.4) * (piece.belief > _INKED), reach * (raster.dims - 2)
+        for along in range(-half, half + (half > 0)):
+            for aside in range(-reach, reach + 1):
+                for deep in range(-depth, depth + 1):
+                    place = moved(moved(centre, tangent, 0.8 * along), across, aside)
+                    index = index_of(raster, moved(place, cross(tangent, across), deep))
+                    if raster.cells[index] != MISSING:
+                        raster.cells[index] = max(raster.cells[index], value)

@@ -21,6 +21,12 @@ _LEAST_BELIEF = 0.15  # of a piece that may be an end
 
 
 @inline
+def glare(height: float) -> int:
+    """A height in quarter octaves, as a byte of the raster that is neither blank nor missing."""
+    return int(min(max(128 + 4 * math.log2(max(height, 1e-9)), MISSING + 1), 255))
+
+
+@inline
 def count_piece(
     fit: Fit, s: Record, mark: Record, offset: Vector, along: float, free: bool, limits: Vector
 ) -> float:
@@ -44,6 +50,7 @@ def count_piece(
         return -1.0
     swell = mark.radius - s.radius
     s.seen += size
+    s.height += size * mark.height
     s.spill0 += size * max(0.5 - (0.5 * step + along) / mark.grain, 0.0)
     s.spill1 += size * max(0.5 - (0.5 * step - along) / mark.grain, 0.0)
     s.pu += grip * size * u
@@ -64,7 +71,7 @@ def _worth(fit: Fit, s: Record, step: float, share: float) -> float:
     belief = min((s.evidence + s.shared) / full, 1.0) - c.slit * s.slit / step
     odds = math.log((max(belief, 0.0) + c.least_belief) / (c.even_belief + c.least_belief))
     worth = c.sureness * full * min(odds, odds * own) - c.buried * min(s.shared, full)
-    return max(worth, 0.0) if s.bridged else worth
+    return max(worth, 0.0 if s.bridged else -c.buried * full if s.buried else worth)
 
 
 @inline
@@ -73,7 +80,8 @@ def _cap_at(fit: Fit, count: int, end: int, side: int, step: float) -> float:
     flux = 0.0
     for n in range(-1, int((4 + fit.stations[end].radius) / step) + 1):
         if 0 <= end - side * n < count:
-            flux += max(side * fit.stations[end - side * n].cap, -9.0 * (n >= 0))
+            s = fit.stations[end - side * n]
+            flux += -1.0 if s.buried and n <= 0 else max(side * s.cap, -9.0 * (n >= 0))
     return min(max(flux, 0.0), 1.0)
 
 
@@ -89,14 +97,18 @@ def weigh_pieces(fit: Fit, line: Record, count: int, step: float) -> None:
     c, stations, line.unit = fit.constants[0], fit.stations, side_unit(fit, line.radius)
     line.earning = c.sureness * math.log((1 + c.least_belief) / (c.even_belief + c.least_belief))
     line.absence = line.breaking = c.sureness * math.log(1 + c.even_belief / c.least_belief)
-    closed = cap_worth(fit, line)
+    closed, height, seen = cap_worth(fit, line), 0.0, 1e-9
+    for s in stations[:count]:
+        height, seen = height + s.height, seen + s.seen
+    dazzling = glare(c.dazzle * height / seen)
+    for s in stations[:count]:  # an axis may be missing, or lost beside a much brighter line
+        cell = fit.raster.cells[index_of(fit.raster, place_of(s))]
+        s.buried = cell == MISSING or cell > dazzling
     for k in range(count):
         s, before, after = stations[k], stations[max(k - 1, 0)], stations[min(k + 1, count - 1)]
         s.evidence = max(s.seen - s.spill0 - s.spill1, 0.0) + before.spill1 + after.spill0
         s.full = step * girth(fit, s.radius)
         s.worth, s.open, s.close = _worth(fit, s, step, 1.0) + 2 * s.bridged * closed, NEVER, NEVER
-        if fit.raster.cells[index_of(fit.raster, place_of(s))] == MISSING:
-            s.worth = max(s.worth, -c.buried * s.full)
         if 0 < k < count - 1 and s.low <= s.high:
             s.open = closed * _cap_at(fit, count, k, -1, step)
             s.open += _trimmed(fit, s, step, 0.5 + s.low / step)

@@ -45,7 +45,7 @@ def least_spread(fit: Fit, line: Record) -> float:
 def side_tolerance(fit: Fit, line: Record) -> float:
     """How far from a side a mark may lie and still be that side's."""
     c = fit.constants[0]
-    least = c.least_tolerance * math.sqrt(max(fit.raster.spacing))
+    least = c.least_tolerance * math.sqrt(max(fit.raster.spacing) * math.sqrt(dims_of(fit) / 2))
     most = least + c.tolerance_per_width * 2 * line.radius
     return min(max(c.tolerance * line.sigma, least), most)
 

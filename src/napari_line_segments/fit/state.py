@@ -29,7 +29,7 @@ MARK = _record(
         "trust",  # how surely it is part of a line, and so not clutter
         "mass clump",  # the points or speck pixels that it stands for, and its speck's size
         "clutter clumping",  # the intensity of stray points around, and their specks' size
-        "radius flux",  # of a piece
+        "radius flux height",  # of a piece
         "tried",  # the radius of a line that failed on it, or SPENT if it may seed no other
     ],
     i4=["stamp"],  # the last survey that listed it
@@ -41,7 +41,7 @@ MARK = _record(
 # A short piece of the axis of a line in a grey image, as it may be there.
 PIECE = _record(
     f4=[
-        "x y z tx ty tz width",
+        "x y z tx ty tz width height",
         "extent length",  # how long it is, and how much axis it stands for on average
         "belief genuine",  # that it is there, and is not a gap between lines of the other sign
         "flux",  # summed by length towards a tip ahead, this comes to 1; towards one behind, -1
@@ -76,6 +76,7 @@ STATION = _record(
         "marks seen shared spill0 spill1",  # the weight of free marks, of others', and overhangs
         "bu pu swell square",  # sums of the way that marks face, and of their misses
         "slit cap low high flank beside bv pv evidence clump clumping",
+        "height",
         "full absent gap buried bypassed",  # how much side there should be, and why it is unseen
         "taken",  # how much of its sides other lines have
         "waist",  # how far the foreground falls short on all sides at once

@@ -29,7 +29,7 @@ def survey(fit: Fit, line: Record, step: float, count: int, tolerance: float) ->
     for s in stations[:count]:
         s.marks = s.seen = s.shared = s.taken = s.spill0 = s.spill1 = s.buried = s.bridged = 0.0
         s.bu = s.bv = s.pu = s.pv = s.swell = s.square = s.slit = s.cap = s.flank = 0.0
-        s.evidence = s.clump = s.clumping = s.beside = 0.0
+        s.evidence = s.clump = s.clumping = s.height = s.beside = 0.0
         s.low, s.high = step, -step
         if scatter:
             s.peak = s.rate / (SKIRT * s.radius) ** (dims - 1)
