@@ -15,8 +15,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 from scipy import ndimage
 from skimage.filters import sato, threshold_otsu
 
-from napari_line_segments import detect, find_foreground
-from napari_line_segments.foreground.finding import SCALES
+from napari_line_segments import detect_image
 from napari_line_segments.io.fits import read_fits
 from napari_line_segments.plugin.widgets.detect import DetectWidget
 
@@ -37,7 +36,7 @@ def grey(scene: Scene) -> np.ndarray:
 
 
 def peer(image: np.ndarray) -> np.ndarray:
-    ridges = sato(image, SCALES, black_ridges=False)
+    ridges = sato(image, (1, 2), black_ridges=False)
     return skimage_hough(ridges > threshold_otsu(ridges))
 
 
@@ -68,8 +67,8 @@ def measure(scene: Scene, path: Path, viewer: napari.Viewer, widget: DetectWidge
         wait_until(lambda: widget.detect_button.enabled)
 
     timed("read_fits", partial(read_fits, path))
-    mask = timed("find_foreground", partial(find_foreground, image, "bright"))
-    found = timed("detect", partial(detect, mask)).segments
+    found = timed("detect_image", partial(detect_image, image)).segments
+    timed("detect_image, told the kind", partial(detect_image, image, "bright"))
     rival = timed("sato and Hough", partial(peer, image))
     timed("napari: open", partial(viewer.open, path, plugin="napari-line-segments"))
     timed("widget: preview, with its pause", preview)
@@ -89,9 +88,7 @@ def main() -> None:
             runs = [measure(scene, Path(folder, "a.fits"), viewer, widget) for _ in range(rounds)]
             columns[side] = pd.DataFrame(runs).min()
     table = pd.DataFrame(columns)
-    table.loc["time, ours over theirs"] = (
-        table.loc[["find_foreground", "detect"]].sum() / table.loc["sato and Hough"]
-    )
+    table.loc["time, ours over theirs"] = table.loc["detect_image"] / table.loc["sato and Hough"]
     is_time = ~table.index.str.match("F1|time")
     print("Milliseconds\n", table[is_time].to_markdown(floatfmt=".0f"), sep="\n", end="\n\n")
     print(table[~is_time].to_markdown(floatfmt=".2f"))

@@ -326,7 +326,7 @@ def test_a_large_zarr_is_searched_in_tiles(flags, monkeypatch, capsys):
     assert run("wide.zarr", "--overlay", *flags.split(), "--min-length", "30") == 0
     assert_allclose(ends("wide"), [[(100, 29.5), (100, 2559.5)]], atol=3)
     assert table("wide").intensity_mean[0] == pytest.approx(10, abs=0.5)
-    assert ("over 7 times the noise" in capsys.readouterr().out) == ("bright" in flags)
+    assert ("bright lines" in capsys.readouterr().out) == ("bright" in flags)
     assert table("wide").fwhm[0] == pytest.approx(3, abs=0.5)
 
 

@@ -29,8 +29,6 @@ def noise(shape=(64, 64)):
         lambda m: m,
         lambda m: np.uint8(255 * m),
         lambda m: np.uint8(255 * ~m),
-        lambda m: 100 * m + noise(),
-        lambda m: 200 - 100 * m + noise(),
         lambda m: np.uint8(m[..., None] * [0, 0, 255]),
         lambda m: np.uint8(255 - m[..., None] * [0, 0, 255]),
         lambda m: np.uint8(np.where(m[..., None], 255, [0, 0, 255])),
@@ -47,6 +45,14 @@ def test_every_kind_of_image_gives_the_same_segment(model, line, make):
     assert_allclose(ends(shapes), LINE, atol=0.1)
     assert shapes.shape_type == ["line"]
     assert_array_equal(points.data, np.argwhere(line))
+
+
+@pytest.mark.parametrize(("sign", "kind"), [(1, "bright"), (-1, "dark")])
+def test_a_grey_layer_is_searched_for_lines(model, line, sign, kind):
+    shapes, _ = detect_layer(model, model.add_image(200 + sign * 100 * line + noise()))
+    assert_allclose(ends(shapes), LINE, atol=0.3)
+    assert shapes.metadata["detection"].metadata["foreground"] == kind
+    assert shapes.features.contrast[0] == pytest.approx(100, rel=0.2)
 
 
 def test_labels_mean_non_zero(model, line):

@@ -9,8 +9,8 @@ import napari_line_segments
 ROOT = Path(napari_line_segments.__file__).parent
 # A module or package imports only from those before it.
 ORDER = """
-    compiling progress core scheduling options result colours measure foreground inputs fit
-    methods fitting tiles detection edit series searching io samples examples plugin cli
+    compiling progress core scheduling options result colours measure inputs fit methods grey
+    foreground fitting tiles detection imaging edit series searching io samples examples plugin cli
 """
 GUI = {"napari", "qtpy", "magicgui", "superqt"}
 

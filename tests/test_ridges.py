@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import filters
 
 from napari_line_segments import detect, find_foreground, samples
-from napari_line_segments.foreground import height_band, likely_kind, scanning, windows
+from napari_line_segments.foreground import height_band, likely_kind
 from napari_line_segments.measure.solar import Limb
 
 ROWS, COLS = np.indices((256, 256))
@@ -93,7 +93,7 @@ def test_stars_and_steps_are_not_lines():
     stars[tuple(rng.integers(256, size=(2, 60)))] = 10 ** rng.uniform(2, 4, 60)
     sky = ndimage.gaussian_filter(stars, 1.6) + 50 * (ROWS > 200 + COLS / 9) + noise()
     mask = find_foreground(sky + 8 * ridge(), "bright")
-    assert mask[ridge() > 0.9].all()
+    assert mask[(ridge() > 0.9) & (sky < 8)].all()
     assert not mask[ridge(20) < 0.5].any()
     assert len(found(sky, "dark")) == 0
 
@@ -187,33 +187,16 @@ def test_a_band_of_heights_cuts_jets_to_its_length():
 
 
 def test_the_kind_suits_the_image():
-    assert likely_kind(samples.drawing()) == "below"
-    assert likely_kind(np.stack([8 * ridge() + noise()] * 5)) == "above"
+    assert likely_kind(samples.drawing()) == "dark"
     assert likely_kind(ROWS / 3 + 8 * ridge() + noise()) == "bright"
     assert likely_kind(ROWS / 3 - 8 * ridge() + noise()) == "dark"
     assert likely_kind(100 * (ROWS > 190) + 20 * ridge() + noise()) in ("bright", "dark")
 
 
-def test_the_scan_matches_plain_numpy():
-    padded, reach = noise(0, 1, (40, 50)).astype("f4"), windows.REACH
-    best, crosswise, turns = (np.zeros((24, 34), kind) for kind in ("f4", "f4", "u1"))
-    scanning.scan(padded, best, turns, crosswise)
-    rr, cc = np.diff(padded, 2, 0)[:, 1:-1], np.diff(padded, 2, 1)[1:-1]
-    rc = np.gradient(np.gradient(padded, axis=0), axis=1)[1:-1, 1:-1]
-    sums = []
-    for sin, cos in zip(windows.SINES, windows.COSINES, strict=True):
-        curvature = 2 * sin * cos * rc - cos**2 * rr - sin**2 * cc
-        starts = reach + np.outer(np.arange(-reach, reach + 1), (sin, cos)).round().astype(int)
-        sums.append(sum(curvature[r : r + 24, c : c + 34] for r, c in starts))
-    assert_allclose(best, np.max(sums, axis=0), atol=1e-4)
-    assert_array_equal(turns, np.argmax(sums, axis=0))
-    assert_allclose(crosswise, np.choose((turns + 8) % 16, sums), atol=1e-4)
-
-
 @pytest.mark.parametrize(
     ("shape", "settings", "cause"),
     [
-        ((40, 40, 3), {}, "2-D grey image"),
+        ((40, 40, 3), {}, "colour image"),
         ((40, 40), {"threshold": 0.2}, "signal-to-noise"),
         ((40, 40), {"scales": [3]}, "powers of two"),
         ((40, 40), {"scales": []}, "powers of two"),

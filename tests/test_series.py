@@ -3,6 +3,7 @@ import time
 import weakref
 from collections import Counter
 from datetime import timedelta
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -13,7 +14,14 @@ from astropy import units
 from astropy.time import Time
 from pandas.testing import assert_frame_equal
 
-from napari_line_segments import Plsc, detect, detect_frames, detect_series, find_foreground
+from napari_line_segments import (
+    Plsc,
+    detect,
+    detect_frames,
+    detect_image,
+    detect_series,
+    find_foreground,
+)
 from napari_line_segments.core.parallel import each
 from napari_line_segments.scheduling import run_tasks
 from napari_line_segments.series import stacks
@@ -142,10 +150,9 @@ def test_a_blank_series_has_the_usual_columns(film, value, foreground):
     assert list(table) == list(detect_series(film).table())
 
 
-@pytest.mark.parametrize("foreground", ["above", "auto"])
-def test_grey_frames_share_one_threshold(grey, foreground):
+def test_grey_frames_share_one_threshold(grey):
     grey[2] = np.nan
-    overview = detect_series(grey, foreground=foreground).overview()
+    overview = detect_series(grey, foreground="above").overview()
     [threshold] = overview["threshold"].unique()
     assert 103 < threshold < 123
     assert overview["segments"].tolist() == [1, 1, 0, 1, 1, 0] + [1] * 6
@@ -154,12 +161,12 @@ def test_grey_frames_share_one_threshold(grey, foreground):
 
 
 def test_ridges_and_a_function_find_what_they_do_in_one_frame(grey):
-    expected = detect(find_foreground(grey[3], "bright")).segments
-    assert len(expected) == 1
-    for foreground in ("bright", lambda frame: find_foreground(frame, "bright")):
+    lines, mask = detect_image(grey[3]), partial(find_foreground, kind="bright")
+    for foreground, alone in {"auto": lines, "bright": lines, mask: detect(mask(grey[3]))}.items():
+        assert len(alone.segments) == 1
         series = detect_series(grey, foreground=foreground, frames=[3])
         assert list(series) == [series[3]]
-        np.testing.assert_array_equal(series[3].segments, expected)
+        np.testing.assert_array_equal(series[3].segments, alone.segments)
 
 
 @pytest.mark.parametrize("settings", [{}, {"foreground": "above", "threshold": 0}])

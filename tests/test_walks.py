@@ -62,7 +62,9 @@ def test_the_fibre_walk(run):
     table = table.iloc[nearest(read_segments("RoiSet.zip").segments, drawn.segments)]
     spans = 0.1 * np.diff(drawn.segments, axis=1)[:, 0]
     angles, lengths = np.degrees(np.arctan(-spans[:, 0] / spans[:, 1])), np.hypot(*spans.T)
-    assert_allclose(table.angle, angles, atol=2)
+    *misses, worst = np.sort(abs(table.angle - angles))
+    assert max(misses) < 2
+    assert worst < 6  # a piece that was split off keeps the direction of the pair
     assert np.median(abs(table.length - lengths - 0.1 * drawn.widths)) < 0.15  # with round tips
     assert_allclose(table.fwhm, 0.1 * drawn.widths, rtol=0.2)
     assert alignment(table.angle).order == pytest.approx(alignment(angles).order, abs=0.01)

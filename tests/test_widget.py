@@ -17,7 +17,7 @@ from qtpy.QtGui import QWheelEvent
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QComboBox, QLineEdit
 
 from napari_line_segments import METHODS, Options, Plsc, detect, samples, searching
-from napari_line_segments.foreground.scanning import scan
+from napari_line_segments.fit.moves import births
 from napari_line_segments.plugin.demo import PLUGIN, open_demo
 from napari_line_segments.plugin.widgets import detect as widget_module
 from napari_line_segments.progress import Progress
@@ -175,10 +175,24 @@ def test_an_empty_image_gets_a_plain_message(model, run):
 
 def test_the_threshold_is_reported_and_can_be_set(model, widget, run, line):
     model.add_image(200 - 100 * line + np.eye(64))
+    widget.inputs.foreground.value = "low"
     assert "values below" in run()
     widget.inputs.foreground.value, widget.inputs.threshold.value = "high", "200.5"
     assert "values above 200.5" in run()
     assert model.layers[-1].features.angle[0] == pytest.approx(-45)
+
+
+def test_a_close_call_offers_the_other_sign_in_one_click(model, widget, run, line, qtbot):
+    noise = np.random.default_rng(0).normal(size=line.shape)
+    model.add_image(20.0 * line - 19.0 * np.roll(line, 20, axis=0) + noise)
+    assert not widget.other_button.visible
+    assert "nearly as well" in run()
+    first = model.layers[-1].features.row0[0]
+    assert widget.other_button.text == f"Find {'dark' if first < 30 else 'bright'} lines instead"
+    widget.other_button.native.click()
+    qtbot.waitUntil(lambda: widget.detect_button.enabled, timeout=20_000)
+    assert abs(model.layers[-1].features.row0[0] - first) == pytest.approx(20, abs=1)
+    assert widget.other_button.native.isHidden()
 
 
 def test_controls_follow_the_layer_and_the_view(model, widget, run, line):
@@ -303,7 +317,7 @@ def test_the_compiling_notice_shows_while_any_of_our_kernels_compiles(
     release, real_steps = threading.Event(), searching.detect_steps
 
     def compiling(*args, **kwargs):
-        with event.trigger_event("numba:compile", {"dispatcher": scan}):
+        with event.trigger_event("numba:compile", {"dispatcher": births}):
             release.wait(60)
         return (yield from real_steps(*args, **kwargs))
 

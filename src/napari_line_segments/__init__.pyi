@@ -1,5 +1,6 @@
 from .detection import detect, detect_points
 from .foreground import find_foreground
+from .imaging import detect_image
 from .io.saved import load_result, save_result
 from .io.saved_series import load_series, save_series
 from .methods import METHODS, Dpm, Plsc, PlscClassic, Spcls
@@ -21,6 +22,7 @@ __all__ = [
     "Tracks",
     "detect",
     "detect_frames",
+    "detect_image",
     "detect_points",
     "detect_series",
     "find_foreground",

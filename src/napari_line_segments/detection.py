@@ -67,14 +67,14 @@ def detect_steps(
     spacing: ArrayLike | None = None,
 ) -> Steps[Detection]:
     """`detect` as a generator that yields its progress."""
-    options, seed = resolve(method), _checked_seed(seed)
+    options, seed = resolve(method), checked_seed(seed)
     if is_chunked(mask):
         from .tiles.detecting import tiled_steps  # dask is slow to import
 
-        sizes = _checked_spacing(spacing, np.ndim(mask))
+        sizes = checked_spacing(spacing, np.ndim(mask))
         return (yield from tiled_steps(mask, options, seed, foreground, exclude, sizes))
     on, missing = as_mask(mask, foreground, exclude)
-    sizes = _checked_spacing(spacing, on.ndim)
+    sizes = checked_spacing(spacing, on.ndim)
     yield Progress("Reading", 0.0)
     return (yield from fit_steps(*from_mask(on, missing, sizes), sizes, options, seed))
 
@@ -83,18 +83,18 @@ def detect_points_steps(
     points: ArrayLike, method: str | Options = "plsc", seed: int = 0
 ) -> Steps[Detection]:
     """`detect_points` as a generator that yields its progress."""
-    options, seed, array = resolve(method), _checked_seed(seed), as_points(points)
+    options, seed, array = resolve(method), checked_seed(seed), as_points(points)
     yield Progress("Reading", 0.0)
     return (yield from fit_steps(*from_points(array), np.ones(array.shape[1]), options, seed))
 
 
-def _checked_seed(seed: int) -> int:
+def checked_seed(seed: int) -> int:
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise ValueError(f"seed must be a whole number, 0 or more, not {seed!r}")
     return operator.index(seed)
 
 
-def _checked_spacing(spacing: ArrayLike | None, dims: int) -> np.ndarray:
+def checked_spacing(spacing: ArrayLike | None, dims: int) -> np.ndarray:
     if spacing is None:
         return np.ones(dims)
     sizes = np.asarray(spacing)

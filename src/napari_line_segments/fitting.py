@@ -21,7 +21,7 @@ _UNSETTLED = "The fit ended on its iteration limit, before it had settled."
 def fit_steps(
     data: Data, placed: Placement, spacing: np.ndarray, options: Method, seed: int
 ) -> Steps[Detection]:
-    """Run a method on checked data, and keep the lines that are within its limits."""
+    """Run a method on checked data."""
     count, dims = data.grid.points.shape
     if count < 3:
         none = np.empty(0)
@@ -30,7 +30,20 @@ def fit_steps(
         )
     else:
         found = yield from options.fit(data, seed)
-    to_user = placed.scale * spacing[-dims:]
+    return detection_of(found, data, placed, spacing, options, seed, _why_empty(data))
+
+
+def detection_of(
+    found: Found,
+    data: Data,
+    placed: Placement,
+    spacing: np.ndarray,
+    options: Method,
+    seed: int,
+    why_empty: str,
+) -> Detection:
+    """A method's answer in the input's coordinates, less the lines that are past its limits."""
+    to_user = placed.scale * spacing[-len(placed.scale) :]
     widths, model = found.widths * to_user[0], found.model
     if len(set(to_user.tolist())) > 1:
         widths = (
@@ -46,12 +59,14 @@ def fit_steps(
         model = model._replace(paths=paths, metric=np.resize(1 / placed.scale, len(spacing)))
     notices = [*found.notices, *[_UNSETTLED] * (not found.converged)]
     if not kept.any():
-        notices.insert(0, _why_empty(data, len(found.segments)))
+        dropped = f"the limits on length and width drop all {len(kept):,} that were found."
+        notices.insert(0, f"{EMPTY} {dropped if len(kept) else why_empty}")
     return Deferred.of(
         partial(_members, found, data.grid, kept, placed.rows),
         segments=placed.to_input(found.segments[kept]),
         widths=widths[kept],
         significance=found.significance[kept],
+        **{name: values[kept] for name, values in found.greys.items()},
         points=placed.points,
         spacing=spacing,
         pixel_size=0.0 if data.raster is None else data.unit,
@@ -85,16 +100,15 @@ def _members(
     return memberships, labels
 
 
-def _why_empty(data: Data, dropped: int) -> str:
+def _why_empty(data: Data) -> str:
+    """What to say if nothing is found."""
     count, raster = len(data.grid.points), data.raster
-    if dropped:
-        return f"{EMPTY} the limits on length and width drop all {dropped:,} that were found."
     if count == 0 and raster is not None:
-        return f"{EMPTY} there is no foreground here."
+        return "there is no foreground here."
     if count < 3:
-        return f"{EMPTY} there are too few points for a line."
+        return "there are too few points for a line."
     if raster is None:
-        return f"{EMPTY} no row of these points is denser than chance would make it."
+        return "no row of these points is denser than chance would make it."
     if 2 * count > math.prod(raster.shape):
-        return f"{EMPTY} most of the picture is foreground. Are the objects the other value?"
-    return f"{EMPTY} the foreground is round or ragged, with no part that stands out from noise."
+        return "most of the picture is foreground. Are the objects the other value?"
+    return "the foreground is round or ragged, with no part that stands out from noise."

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array, sparray
 
 from .core.directions import orientations, stretches
+from .core.ends import lengths_of
 from .core.labels import renumbering
 from .core.model import Model
 from .core.paths import Paths
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 EMPTY = "No lines:"  # how the notice starts that says why a result is empty
 AXES = ("plane", "row", "col")
 # The fields of a Detection that have an entry for each segment.
-PER_SEGMENT = ("segments", "widths", "significance", "ids", "origins", "classes", "notes", "shown")
+PER_SEGMENT = (
+    *("segments", "widths", "significance", "contrast", "jitter"),
+    *("ids", "origins", "classes", "notes", "shown"),
+)
 _WEIGHED = ("memberships", "labels")
 
 
@@ -76,6 +80,11 @@ class Detection:
         What the user should know about this run, as sentences.
     extras
         What only one method gives, by name.
+    contrast
+        (m,) how far each line of a grey image stands out from the ground beside it, in the
+        image's values. NaN in a mask, and for a line that was drawn or reshaped.
+    jitter
+        (m,) the standard error that a grey image's noise gives each axis, over the line's width.
     ids
         (m,) numbers that stay with their segments through edits. At first, 0 to m - 1.
     origins
@@ -109,6 +118,8 @@ class Detection:
     history: tuple[np.ndarray, ...] = ()
     notices: tuple[str, ...] = ()
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    contrast: np.ndarray = field(default_factory=_unset)
+    jitter: np.ndarray = field(default_factory=_unset)
     ids: np.ndarray = field(default_factory=_unset)
     origins: np.ndarray = field(default_factory=_unset)
     classes: np.ndarray = field(default_factory=_unset)
@@ -207,6 +218,9 @@ class Detection:
             angle, place = standard_errors(
                 points * self.spacing, segments, memberships, self.pixel_size
             )
+        noise = (self.jitter * self.widths)[rows]
+        turn = np.degrees(np.sqrt(12) * noise / lengths_of(segments).clip(np.finfo(float).tiny))
+        angle, place = np.hypot(angle, turn), np.hypot(place, noise)
         # A line that was put in place, not fitted, has no errors to speak of.
         placed = np.isnan(self.significance[rows]) & (self.origins[rows] != "detected")
         placed |= len(self.points) == 0  # nor has a result that was kept without its points
@@ -257,6 +271,7 @@ class Detection:
                 "width": self.widths * across,
                 **orientations(vectors),
                 **(paths.bends() if self.options.seeks_curves else {}),
+                **({"contrast": self.contrast} if self.metadata.get("has_contrast") else {}),
                 "significance": self.significance,
                 "angle_error": self.angle_errors * across / along,
                 "position_error": self.position_errors * across,
@@ -299,9 +314,15 @@ def shared_notices(parts: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(x for some in parts for x in some if not x.startswith(EMPTY)))
 
 
+def unmeasured(count: int) -> dict[str, np.ndarray]:
+    """Of so many segments, what only a grey image tells."""
+    return {"contrast": np.full(count, np.nan), "jitter": np.zeros(count)}
+
+
 def unannotated(count: int, origin: str = "detected", first_id: int = 0) -> dict[str, np.ndarray]:
-    """The ids, origins, classes, notes and visibility of so many new segments."""
+    """Of so many new segments, all but their shapes and their significance."""
     return {
+        **unmeasured(count),
         "ids": first_id + np.arange(count),
         "origins": np.full(count, origin, object),
         "classes": np.full(count, "", object),

@@ -8,6 +8,7 @@ import numpy as np
 
 from .detection import detect_points_steps, detect_steps
 from .foreground.masking import Area, Wanted
+from .imaging import image_steps
 from .options import Options
 from .progress import Progress, Steps
 from .result import Detection
@@ -35,6 +36,8 @@ def search_image(
         is_plain = area.pixels.dtype == bool or wanted.choice == "labels"
         masking = wanted.masking([] if is_plain else (yield from sample_steps(area)))
         mask, facts = Image(area, masking), masking.facts
+    elif (masking := wanted.unsettled([area])).seeks_lines:
+        return (yield from image_steps(area, masking.request, method, seed, spacing))
     else:
         mask, facts = yield from mask_steps(area, wanted)
     result = yield from detect_steps(mask, method, seed, spacing=spacing)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
 from ..core.model import Model
-from ..result import PER_SEGMENT, Detection, unannotated
+from ..result import PER_SEGMENT, Detection, unannotated, unmeasured
 from .bars import Bars
 from .density import judged, model_of, reweighed
 from .members import Members, amended
@@ -39,7 +39,8 @@ def new_rows(result: Detection, bars: Bars, origin: str = "drawn") -> Rows:
 
 
 def shape_of(result: Detection, bars: Bars) -> Rows:
-    return {"segments": bars.ends / result.spacing, "widths": bars.widths}
+    shape = {"segments": bars.ends / result.spacing, "widths": bars.widths}
+    return shape | unmeasured(len(bars.widths))
 
 
 def changed(

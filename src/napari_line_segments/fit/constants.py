@@ -63,6 +63,7 @@ class Constants(NamedTuple):
     price_per_length: float = 0.748
     clear: float = 0.0331  # clutter that starts to matter
     bend: float = 3.5  # for bending at all
+    kinked: float = 150  # for the squared change of curvature, in radians a step
     freedom: float = 0.55  # weight of the freedom that bends give
     finest_bend: float = 3.3  # least smoothing length
     finest_bend_per_width: float = 0.1
@@ -92,6 +93,8 @@ class Constants(NamedTuple):
     sureness: float = 2.0  # for a pixel of outline, times the log of the belief ...
     even_belief: float = 0.25  # ... over this,
     least_belief: float = 0.08  # with this added to both
+    steadiness: float = 2.0  # the power of a line's mean belief by which its gaps cost
+    tip_power: float = 1.0  # and that of the belief in a tip, by which a cap earns
     dazzle: float = 5.0  # how many times brighter a line must be, to hide another
     # Straight segments from a line that bends
     stray: float = 2.11  # how far it may stray from its chord
@@ -132,19 +135,35 @@ FITTED = Constants()
 GREY = FITTED._replace(
     tolerance=99,
     tolerance_per_width=0.17,
-    least_spread=0.25,
+    least_spread=0.375,
+    bend=2.5,
+    even_belief=0.17,
     hairline_spread=0,
     buried=0.3,
     slit=2.0,
-    cap=17.0,
+    gap=4.0,
+    kinked=600,
+    cap=30.0,
     cap_per_width=0,
     deepest=-99,
     price=30.0,
-    doubt=12.0,
+    doubt=32.0,
     doubt_per_bend=0.5,
-    doubt_per_flaw=10,
+    doubt_per_flaw=60,
     step_per_width=0.35,
+    turn=1.4,
     least_reach=0.5,
     fork=99,
     second_try=999,
+)
+UNWANTED_BEND = 15.0  # its `bend`, where straight lines are sought
+# In a volume, pieces tell nothing of tips, and each is judged with no regard to the next.
+VOLUME = GREY._replace(
+    tolerance_per_width=0.35,
+    gap=2.0,
+    slit=10.0,
+    price=20.0,
+    doubt=30.0,
+    doubt_per_flaw=10,
+    even_belief=0.22,
 )

@@ -7,7 +7,7 @@ from ..core.kernels import kernel
 from ..core.raster import MISSING, ON, Raster, index_of
 from ..core.vectors import cross, moved, square_to
 from ..progress import Progress, Steps
-from .constants import GREY
+from .constants import GREY, UNWANTED_BEND, VOLUME
 from .pieces import glare
 from .reaches import reaches
 from .search import Search, Settings
@@ -21,7 +21,7 @@ _GLARE = 1.5  # widths from its axis, within which a line may hide a dimmer one
 class GreySearch(Search):
     """The raster is blank but for what is missing. Likely axes are drawn on it, for proposals."""
 
-    rounds = 1
+    rounds = 2
 
     def __init__(self, pieces: np.ndarray, raster: Raster, settings: Settings) -> None:
         places = np.column_stack([pieces[axis] for axis in "xyz"[-raster.dims :]]).astype(float)
@@ -33,7 +33,10 @@ class GreySearch(Search):
         marks["radius"], marks["clutter"] = pieces["width"] / 2, 1e-3
         marks["height"] = pieces["height"].clip(0)
         _ink(raster, pieces)
-        super().__init__(grid, marks, raster, settings._replace(constants=GREY))
+        constants = GREY if raster.dims == 2 else VOLUME
+        if not settings.curved:
+            constants = constants._replace(bend=UNWANTED_BEND)
+        super().__init__(grid, marks, raster, settings._replace(constants=constants))
         self.head["grey"] = True
         # Wide lines go first, so that their own texture does not pass for finer ones.
         order = np.lexsort([-pieces["belief"], -pieces["extent"]])

@@ -6,8 +6,6 @@ tip. Pieces count only in their own direction, so a crossing hides nothing.
 
 import math
 
-import numpy as np
-
 from ..core.kernels import inline, inner
 from ..core.raster import MISSING, index_of
 from ..core.vectors import Vector, cross, dot
@@ -17,7 +15,7 @@ from .unseen import girth
 
 _SWERVE = 0.42  # the sine of the angle from which a piece is another line's
 _WIDER = 2.2  # and the ratio of widths
-_LEAST_BELIEF = 0.15  # of a piece that may be an end
+_SHORTEST = 4.0  # pixels by which a line is longer than a blob
 
 
 @inline
@@ -35,15 +33,15 @@ def count_piece(
     tolerance, step, _ = limits
     u, v = dot(offset, across_of(s)), dot(offset, cross(tangent_of(s), across_of(s)))
     aside, ratio = u * u + v * v, (mark.radius + 0.7) / (s.radius + 0.7)
-    if ratio < 1 / _WIDER and aside < s.radius**2:  # a finer line, or the texture of this one
+    cosine = dot(normal_of(mark), tangent_of(s))
+    runs_along = max(1 - ((1 - cosine**2) / _SWERVE**2) ** 2, 0.0)
+    fits = runs_along * max(1 - (aside / tolerance**2) ** 2, 0.0) * (1 / _WIDER < ratio < _WIDER)
+    if fits == 0:
+        if aside > s.radius**2 or ratio > (0.85 if runs_along else 1 / _WIDER):
+            return -1.0
+        # It is of a finer line, or of the texture of this one.
         s.slit += mark.size * (mark.radius / s.radius) ** (dims_of(fit) - 1)
         return 0.0 if free else -1.0
-    cosine = dot(normal_of(mark), tangent_of(s))
-    fits = max(1 - (aside / tolerance**2) ** 2, 0.0) * max(
-        1 - ((1 - cosine**2) / _SWERVE**2) ** 2, 0
-    )
-    if fits == 0 or not 1 / _WIDER < ratio < _WIDER:
-        return -1.0
     size, grip = fits * mark.size * girth(fit, s.radius), 1 / (dims_of(fit) - 1)
     if not free:
         s.shared += size
@@ -58,20 +56,22 @@ def count_piece(
     s.swell += size * swell
     s.square += size * (grip * aside + swell * swell)
     s.cap += mark.size * math.copysign(1.0, cosine) * mark.flux
-    if fits * mark.firmness > _LEAST_BELIEF:
+    if fits * mark.firmness > 0.5 * fit.constants[0].even_belief:
         s.low, s.high = min(s.low, along - mark.grain / 4), max(s.high, along + mark.grain / 4)
     return fits
 
 
 @inline
-def _worth(fit: Fit, s: Record, step: float, share: float) -> float:
+def _worth(fit: Fit, line: Record, s: Record, step: float, share: float) -> float:
     """What a station is worth, if the line runs through this share of it."""
     c, full = fit.constants[0], share * s.full
     own = s.evidence / (s.evidence + s.shared + 1e-9)
     belief = min((s.evidence + s.shared) / full, 1.0) - c.slit * s.slit / step
     odds = math.log((max(belief, 0.0) + c.least_belief) / (c.even_belief + c.least_belief))
-    worth = c.sureness * full * min(odds, odds * own) - c.buried * min(s.shared, full)
-    return max(worth, 0.0 if s.bridged else -c.buried * full if s.buried else worth)
+    worth = full * odds * (c.sureness * own if odds > 0 else line.absence)
+    worth -= c.buried * min(s.shared, full)
+    least = 0.0 if s.bridged else -c.buried * full if s.buried else worth
+    return max(worth, least) - c.kinked * line.unit * s.kink
 
 
 @inline
@@ -82,13 +82,13 @@ def _cap_at(fit: Fit, count: int, end: int, side: int, step: float) -> float:
         if 0 <= end - side * n < count:
             s = fit.stations[end - side * n]
             flux += -1.0 if s.buried and n <= 0 else max(side * s.cap, -9.0 * (n >= 0))
-    return min(max(flux, 0.0), 1.0)
+    return min(max(flux, 0.0), 1.0) ** fit.constants[0].tip_power
 
 
 @inline
-def _trimmed(fit: Fit, s: Record, step: float, empty: float) -> float:
+def _trimmed(fit: Fit, line: Record, s: Record, step: float, empty: float) -> float:
     """What a station gains if the line leaves out this share of it."""
-    return _worth(fit, s, step, min(max(1 - empty, 0.3), 1.0)) - s.worth
+    return _worth(fit, line, s, step, min(max(1 - empty, 0.3), 1.0)) - s.worth
 
 
 @inner
@@ -96,24 +96,28 @@ def weigh_pieces(fit: Fit, line: Record, count: int, step: float) -> None:
     """Give each station its worth, and what it adds as a first or last one."""
     c, stations, line.unit = fit.constants[0], fit.stations, side_unit(fit, line.radius)
     line.earning = c.sureness * math.log((1 + c.least_belief) / (c.even_belief + c.least_belief))
-    line.absence = line.breaking = c.sureness * math.log(1 + c.even_belief / c.least_belief)
-    closed, height, seen = cap_worth(fit, line), 0.0, 1e-9
-    for s in stations[:count]:
-        height, seen = height + s.height, seen + s.seen
-    dazzling = glare(c.dazzle * height / seen)
+    height = seen = squares = 1e-9
+    for k in range(count):
+        s, before, after = stations[k], stations[max(k - 1, 0)], stations[min(k + 1, count - 1)]
+        s.evidence = max(s.seen - s.spill0 - s.spill1, 0.0) + before.spill1 + after.spill0
+        s.full, height, seen = step * girth(fit, s.radius), height + s.height, seen + s.seen
+        squares += s.evidence * min(s.evidence / s.full, 1.0)
+    # The surer a line is, the more a lapse in it tells.
+    line.absence = c.gap * min(squares / seen, 1.0) ** c.steadiness
+    line.breaking = line.absence * math.log(1 + c.even_belief / c.least_belief)
+    closed, dazzling = cap_worth(fit, line), glare(c.dazzle * height / seen)
     for s in stations[:count]:  # an axis may be missing, or lost beside a much brighter line
         cell = fit.raster.cells[index_of(fit.raster, place_of(s))]
         s.buried = cell == MISSING or cell > dazzling
     for k in range(count):
-        s, before, after = stations[k], stations[max(k - 1, 0)], stations[min(k + 1, count - 1)]
-        s.evidence = max(s.seen - s.spill0 - s.spill1, 0.0) + before.spill1 + after.spill0
-        s.full = step * girth(fit, s.radius)
-        s.worth, s.open, s.close = _worth(fit, s, step, 1.0) + 2 * s.bridged * closed, NEVER, NEVER
+        s = stations[k]
+        s.worth = _worth(fit, line, s, step, 1.0) + 2 * s.bridged * closed
+        s.open = s.close = NEVER
         if 0 < k < count - 1 and s.low <= s.high:
             s.open = closed * _cap_at(fit, count, k, -1, step)
-            s.open += _trimmed(fit, s, step, 0.5 + s.low / step)
+            s.open += _trimmed(fit, line, s, step, 0.5 + s.low / step)
             s.close = closed * _cap_at(fit, count, k, 1, step)
-            s.close += _trimmed(fit, s, step, 0.5 - s.high / step)
+            s.close += _trimmed(fit, line, s, step, 0.5 - s.high / step)
 
 
 @inner
@@ -127,20 +131,21 @@ def score_pieces(
         0,
         fit.stations[first : last + 1],
     )
-    evidence = _trimmed(fit, body[0], step, 0.5 + body[0].low / step)
-    evidence += _trimmed(fit, body[-1], step, 0.5 - body[-1].high / step)
+    evidence = _trimmed(fit, line, body[0], step, 0.5 + body[0].low / step)
+    evidence += _trimmed(fit, line, body[-1], step, 0.5 - body[-1].high / step)
     seen = shared = belief = 0.0
     for s in body:
         evidence, seen, shared = evidence + s.worth, seen + s.seen, shared + s.shared
-        belief += min((s.evidence + s.shared) / s.full, 1.0)
+        belief += min(s.evidence / s.full, 1.0)
     for n in range(line.claims):
         if first <= claims[n].station <= last:
             claims[kept].mark, claims[kept].value, kept = claims[n].mark, claims[n].value, kept + 1
     line.claims, line.tip0, line.tip1, line.taken = kept, line.start, line.stop, min(shared, seen)
     line.cap0, line.cap1 = _cap_at(fit, count, first, -1, step), _cap_at(fit, count, last, 1, step)
     line.strength = max(belief / len(body), 0.5)
-    if line.stop - line.start > 3 * line.radius:
-        line.gain = evidence + (line.cap0 + line.cap1) * cap_worth(fit, line)
+    if line.stop - line.start > 3 * line.radius + _SHORTEST:
+        own = seen / (seen + shared + 1e-9)  # a line's double gets nothing for its tips
+        line.gain = evidence + own * (line.cap0 + line.cap1) * cap_worth(fit, line)
         line.gain -= line.unit * (side_price(fit, line) + bends)
         line.support = evidence / line.unit - c.doubt_per_bend * bends
-        line.support -= c.doubt_per_flaw * (1 - np.float64(belief / len(body)))
+        line.support += c.doubt_per_flaw * (belief / len(body) - 0.5)

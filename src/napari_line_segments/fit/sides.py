@@ -171,7 +171,7 @@ def _necked(line: Record, s: Record) -> float:
 def _worth(fit: Fit, line: Record, s: Record, caution: float) -> float:
     c, alone = fit.constants[0], max(math.sqrt(s.bu * s.bu + s.bv * s.bv) - 0.4 * s.full, 0.0)
     earned = line.earning * (s.seen + c.bypass * s.bypassed - c.lone * alone - c.flank * s.flank)
-    earned -= _necked(line, s)
+    earned -= _necked(line, s) + c.kinked * line.unit * s.kink
     return earned - _flaws(fit, line, s, caution) + 2 * s.bridged * cap_worth(fit, line)
 
 

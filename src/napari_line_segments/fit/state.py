@@ -73,6 +73,7 @@ LINE = _record(
 STATION = _record(
     f8=[
         "x y z tx ty tz ux uy uz radius rate peak",  # its place, tangent and a way across
+        "kink",  # the squared change of the turn from one station to the next
         "marks seen shared spill0 spill1",  # the weight of free marks, of others', and overhangs
         "bu pu swell square",  # sums of the way that marks face, and of their misses
         "slit cap low high flank beside bv pv evidence clump clumping",

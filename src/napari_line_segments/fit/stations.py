@@ -78,7 +78,12 @@ def set_stations(fit: Fit, line: Record, step: float, before: int, count: int) -
             tangent = unit(minus(place_of(ahead), place_of(behind)))
             across = unit(moved(across, tangent, -dot(across, tangent)))
         station.tx, station.ty, station.tz = tangent
-        station.ux, station.uy, station.uz = across
+        (station.ux, station.uy, station.uz), station.kink = across, 0.0
+    for k in range(2, (count - 2) * bent):
+        around = moved(tangent_of(stations[k - 1]), tangent_of(stations[k + 1]), 1.0)
+        change = moved(around, tangent_of(stations[k]), -2.0)
+        change = moved(change, tangent_of(stations[k]), -dot(change, tangent_of(stations[k])))
+        stations[k].kink = dot(change, change)
 
 
 @inner

@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..grey.lines import SIGNAL_TO_NOISE, Request
 from ..progress import Steps, drain
 from .choice import likely_kind
-from .finding import KINDS, SCALES, SIGNAL_TO_NOISE, Kind, foreground_steps
+from .finding import KINDS, Kind, foreground_steps
 from .masks import (
     Foreground,
     add_excluded,
@@ -35,7 +36,7 @@ SIDES: dict[str | None, Foreground] = {
 _CUTS: dict[str, Kind] = {"high": "above", "low": "below"}
 _RIDGES = ("bright", "dark", "edges")
 _NAMES = ("high", "low", *KINDS, "auto")
-_REACH = 32  # of a ridge filter and its estimate of the noise, in scales
+_REACH = 256  # pixels round a box whose lines are sought with its own
 
 
 class Area(NamedTuple):
@@ -65,7 +66,7 @@ class Masking:
 
     foreground: Rule
     threshold: float | None = None
-    scales: Sequence[int] = SCALES
+    scales: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         if not (self.foreground is None or callable(self.foreground) or self.foreground in _NAMES):
@@ -81,6 +82,16 @@ class Masking:
         """Whether frames could each decide it their own way."""
         is_cut = self.foreground in _CUTS.values()
         return self.threshold is None if is_cut else self.foreground in (None, "auto")
+
+    @property
+    def seeks_lines(self) -> bool:
+        """Whether grey values are searched for lines, and not first made a mask."""
+        return self.foreground in ("auto", *_RIDGES)
+
+    @property
+    def request(self) -> Request:
+        """The lines that it seeks."""
+        return Request(self.foreground, self.threshold, self.scales)  # type: ignore[arg-type]
 
     @property
     def side(self) -> Foreground | None:
@@ -131,8 +142,8 @@ class Masking:
         """The (2, D) starts and stops of the pixels that have a say in the mask of such a box."""
         if self.foreground not in _RIDGES:
             return box
-        scale = max(self.scales, default=1)  # whose coarse grid is then the same for every box
-        return np.array([box[0] - box[0] % scale - _REACH * scale, box[1] + _REACH * scale])
+        # The pyramid's cells are then the same for every box.
+        return np.array([box[0] - box[0] % _REACH - _REACH, box[1] + _REACH])
 
     def of_tile(self, area: Area) -> np.ndarray:
         """As `steps`, for a part, in which one value may be all objects and is not padding."""
@@ -154,10 +165,15 @@ class Wanted(NamedTuple):
 
     choice: Choice | Literal["labels"] | None = None
     threshold: float | None = None
-    scales: Sequence[int] = SCALES
+    scales: Sequence[int] | None = None
 
     def masking(self, sample: Sequence[Area]) -> Masking:
         """What it means for pixels like these. Only which value of a mask it is may stay open."""
+        masking = self.unsettled(sample)
+        return masking if masking.foreground is None else masking.settled(sample)
+
+    def unsettled(self, sample: Sequence[Area]) -> Masking:
+        """As `masking`, before bright or dark, or a threshold, is chosen."""
         choice, threshold = self.choice, self.threshold
         if choice == "labels":
             return Masking(_non_zero)
@@ -167,17 +183,18 @@ class Wanted(NamedTuple):
         rule: Any = "auto" if choice is None else _CUTS.get(choice, choice)
         if choice is None and threshold is not None:
             rule = likely_side(np.concatenate([[], *(known_values(x.known) for x in sample)]))
-        return Masking(rule, threshold, self.scales).settled(sample)
+        return Masking(rule, threshold, self.scales)
 
 
 def described(facts: Any) -> str:
-    """How a grey image became a mask, by a result's metadata. Empty if it was one already."""
+    """How a grey image was searched, by a result's metadata. Empty for a mask."""
     kind, threshold = facts.get("foreground"), facts.get("threshold")
     if threshold is None:
         return ""
     if kind not in _RIDGES:
         return f"values {kind} {threshold:.5g}"
-    return f"{kind}{' lines' * (kind != 'edges')}, over {threshold:.3g} times the noise"
+    limit = f", over {threshold:.3g} times the noise" * (threshold != SIGNAL_TO_NOISE)
+    return f"{kind}{' lines' * (kind != 'edges')}{limit}"
 
 
 def _masked(pixels: Any, where: Any) -> np.ndarray:

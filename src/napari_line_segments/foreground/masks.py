@@ -9,8 +9,8 @@ Foreground: TypeAlias = Literal["high", "low"]
 
 PAPER_SHARE = 0.85  # a higher value that covers more than this is paper, and the lower is ink
 GREY = (
-    "the image has more than two values: make a mask with find_foreground(image, 'bright'), "
-    "'dark', 'edges', 'above' or 'below', or with `labels > 0` for a label image"
+    "the image has more than two values: use detect_image, make a mask with find_foreground, "
+    "or for a label image pass `labels > 0`"
 )
 
 

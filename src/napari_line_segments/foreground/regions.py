@@ -29,7 +29,7 @@ def height_band(
 
 
 def without_padding(values: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
-    """Where an image has no data: its missing values, and in 2-D its padding.
+    """Where an image has no data: its missing values, and in 2-D its padding and banner.
 
     Padding is an area of one value that reaches the border and lies against solid, varying data.
     The blank paper of a drawing lies against thin lines, and stays.
@@ -39,6 +39,8 @@ def without_padding(values: np.ndarray, missing: np.ndarray | None) -> np.ndarra
         return unknown
     from scipy import ndimage  # slow to import
 
+    rows = np.arange(len(values))[:, None]
+    unknown = unknown | (rows < _banner(values)) | (rows[::-1] < _banner(values[::-1]))
     wider = np.pad(values, 3, "edge")  # so that a frame of one pixel counts
     varies = (wider[:-1, :-1] != wider[1:, :-1]) | (wider[:-1, :-1] != wider[:-1, 1:])
     areas, count = ndimage.label(~ndimage.maximum_filter(varies, 4))
@@ -51,6 +53,15 @@ def without_padding(values: np.ndarray, missing: np.ndarray | None) -> np.ndarra
     is_padding = outer & (np.bincount(areas[rim], texture[rim] - _SOLID, count + 1) > 0)
     padding = ndimage.maximum_filter(is_padding[areas], 2 * (2 + _RIM) + 1)
     return np.asarray(unknown | padding[3:-2, 3:-2])
+
+
+def _banner(values: np.ndarray) -> int:
+    """How many first rows are a banner: flat but for lettering, and ending sharply at data."""
+    rows = values[: len(values) // 3]
+    flat = (rows[:, 1:] == rows[:, :-1]).mean(axis=1)
+    count = int(np.argmax(flat < 0.5))
+    is_banner = count >= _RUN and flat[count - 1] > 0.9 and np.median(flat[count:]) < 0.5
+    return count if is_banner else 0
 
 
 def _is_like_paper(values: np.ndarray, unknown: np.ndarray) -> np.ndarray:

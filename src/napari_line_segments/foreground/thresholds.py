@@ -30,7 +30,7 @@ def automatic_threshold(image: ArrayLike, side: Side) -> float:
     counts, edges = np.histogram(sample, np.linspace(sample[0], sample[-1], 257))
     otsu = float(threshold_otsu(hist=(counts, edges[1:])))
     above = sample > otsu
-    if above.all() or not above.any() or explained(sample, above) > ONE_PEAK:
+    if above.all() or not above.any() or _explained(sample, above) > ONE_PEAK:
         return otsu
     median = float(np.median(sample))
     noise = 2 * 1.4826 * float(np.median(np.abs(sample - median)))
@@ -43,7 +43,7 @@ def likely_side(image: ArrayLike) -> Side:
     return "below" if np.mean((sample - sample.mean()) ** 3) < 0 else "above"
 
 
-def explained(values: np.ndarray, chosen: np.ndarray) -> float:
+def _explained(values: np.ndarray, chosen: np.ndarray) -> float:
     """The share of the values' variance that lies between those chosen and the rest."""
     return float(np.corrcoef(values, chosen)[0, 1] ** 2) if 0 < chosen.mean() < 1 else 0.0
 

@@ -22,16 +22,12 @@ def from_mask(
             f"the mask has {count:,} foreground pixels and the limit is {MAX_PIXELS_ON:,}: "
             "crop it, bin it, or check that the objects are the foreground"
         )
-    # Stretching a plane takes bars to bars, so there the pixels' shape affects measurement only.
-    unit = math.prod(spacing.tolist()) ** (1 / on.ndim) if np.ptp(spacing) else float(spacing[0])
-    shape = spacing / unit if on.ndim == 3 else np.ones(2)
-    raster = raster_of(on, missing, shape)
-    grid = grid_of_pixels(raster)
-    points = grid.points if max(raster.spacing) == 1 else np.rint(grid.points / shape)
+    data, placed = from_pixels(on, missing, spacing)
+    assert data.raster is not None
+    raster, grid, points = data.raster, data.grid, placed.points
     blocks = _blocks(raster, grid)
     if blocks is None:
-        data = Data(grid, raster, unit, 0.25)
-        return data, Placement(np.zeros(on.ndim), 1 / shape, points, None)
+        return data, placed
     pitch, corner = blocks
     block_of = [
         ((np.arange(n) + 0.5 - c) // p).astype(int)
@@ -47,6 +43,25 @@ def from_mask(
     return data, Placement(
         origin, scale, points, rows if placed.rows is None else placed.rows[rows]
     )
+
+
+def from_pixels(
+    on: np.ndarray, missing: np.ndarray | None, spacing: np.ndarray
+) -> tuple[Data, Placement]:
+    """As `from_mask`, with each pixel taken as it is."""
+    unit, shape = working_space(spacing)
+    raster = raster_of(on, missing, shape)
+    grid = grid_of_pixels(raster)
+    points = grid.points if max(raster.spacing) == 1 else np.rint(grid.points / shape)
+    return Data(grid, raster, unit, 0.25), Placement(np.zeros(on.ndim), 1 / shape, points, None)
+
+
+def working_space(spacing: np.ndarray) -> tuple[float, np.ndarray]:
+    """The working unit, and a pixel's sides in it."""
+    # Stretching a plane takes bars to bars, so there the pixels' shape affects measurement only.
+    dims = len(spacing)
+    unit = math.prod(spacing.tolist()) ** (1 / dims) if np.ptp(spacing) else float(spacing[0])
+    return unit, spacing / unit if dims == 3 else np.ones(2)
 
 
 def _blocks(raster: Raster, grid: Grid) -> tuple[np.ndarray, np.ndarray] | None:

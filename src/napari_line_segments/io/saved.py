@@ -27,6 +27,7 @@ _ARRAYS = (
     *("segments", "widths", "significance", "ids", "shown", "points", "labels", "spacing"),
     *("objective", "deleted", "deleted_widths"),
 )
+_GREYS = ("contrast", "jitter")  # only in a result from a grey image
 _TEXTS = ("origins", "classes", "notes")
 _MODEL = ("widths", *Model._fields[1:])  # its paths are the segments
 _SPARSE = ("data", "indices", "indptr")
@@ -68,6 +69,8 @@ def write_result(result: Detection, file: IO[bytes]) -> None:
     }
     text, matrix = json.dumps(header, default=as_json, indent=1), csc_array(result.memberships)
     arrays = {name: getattr(result, name) for name in _ARRAYS}
+    if result.metadata.get("has_contrast"):
+        arrays |= {f"grey/{name}": getattr(result, name) for name in _GREYS}
     arrays |= {f"memberships/{part}": getattr(matrix, part) for part in _SPARSE}
     arrays |= {f"history/{k}": segments for k, segments in enumerate(result.history)}
     arrays |= {f"extras/{name}": values for name, values in result.extras.items()}
@@ -135,6 +138,7 @@ def read_result(archive: zipfile.ZipFile) -> Detection:
 
     fields: dict[str, Any] = dict(_Plain.model_validate(header))
     fields |= {name: array(name) for name in _ARRAYS}
+    fields |= {name: array(f"grey/{name}") for name in _GREYS if inside("grey")}
     fields |= {name: np.array(fields[name], object) for name in _TEXTS}
     shape = len(fields["points"]), len(fields["segments"])
     memberships = csc_array(tuple(array(f"memberships/{part}") for part in _SPARSE), shape)

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
-from ..foreground.finding import SCALES
 from ..measure.solar import Limb
 from ..methods import METHODS, Method
 from .files import PathLike, new_file
@@ -29,10 +28,10 @@ class Search(BaseModel):
         description="For lines and edges, their least signal-to-noise ratio. "
         "Otherwise, the value that parts objects from background.",
     )
-    scales: tuple[int, ...] = Field(
-        default=SCALES,
+    scales: tuple[int, ...] | None = Field(
+        default=None,
         description="For lines and edges, powers of two. "
-        "Each finds lines up to five times as wide.",
+        "Each finds lines up to five times as wide. If unset, any width.",
     )
     spacing: tuple[PositiveFloat, ...] | None = Field(
         default=None,

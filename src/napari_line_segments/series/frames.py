@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..detection import detect
-from ..foreground.finding import SCALES
 from ..foreground.masking import Area, Masking, Rule
 from ..foreground.masks import known_values
+from ..imaging import image_steps
 from ..methods import resolve
 from ..options import Options
 from ..progress import drain
@@ -62,7 +62,7 @@ def detect_frames(
     time_axis: int = 0,
     foreground: Rule = None,
     threshold: float | None = None,
-    scales: Sequence[int] = SCALES,
+    scales: Sequence[int] | None = None,
     within: ArrayLike | None = None,
     exclude: ArrayLike | None = None,
     spacing: ArrayLike | None = None,
@@ -106,8 +106,12 @@ def _detect_frame(
     area: Area, masking: Masking, search: "partial[Detection]", number: int, pixels: Any
 ) -> Detection:
     frame, facts = np.asanyarray(pixels), masking.facts
+    area = area._replace(pixels=frame)
     try:
-        result = search(drain(masking.steps(area._replace(pixels=frame))))
+        if masking.seeks_lines:
+            result = drain(image_steps(area, masking.request, **search.keywords))
+        else:
+            result = search(drain(masking.steps(area)))
     except ValueError as error:
         raise ValueError(f"frame {number}: {error}") from error
     _ = result.labels  # so that the points are weighed on this worker

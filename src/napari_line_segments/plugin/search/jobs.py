@@ -35,6 +35,7 @@ class Job:
     ) -> None:
         self.layer, self._viewer, self._method, self._seed = source.layer, viewer, method, seed
         self.layers: tuple[Layer, ...] = ()  # the segments and the points, once there are any
+        self.other_foreground: str | None = None  # if that suits the layer nearly as well
 
     def steps(self) -> Steps[None]:
         """Read the layer and detect."""
@@ -87,7 +88,7 @@ class SingleJob(Job):
 
     def finish(self) -> list[str]:
         new = document_of(self.layers[0])
-        result = new.result
+        result, self.other_foreground = new.result, new.result.metadata.get("other_foreground")
         new, kept = publish(self._viewer, self.layer, new, self._refills and not result.history)
         if result.history:
             show_iterations(self._viewer, result, new.lines)

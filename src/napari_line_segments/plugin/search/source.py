@@ -9,7 +9,6 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from ...foreground.colour import without_colour
-from ...foreground.finding import SCALES
 from ...foreground.masking import SIDES, Area, Choice, Wanted, described
 from ...measure.solar import Limb
 from ..layers.reading import finest, lazy_region, needs_tiles, outlines, read_region
@@ -42,7 +41,7 @@ class Settings:
 
     foreground: Choice | None = None
     threshold: float | None = None
-    scales: Sequence[int] = SCALES
+    scales: Sequence[int] | None = None
     exclude: Layer | None = None
     within: Layer | None = None
     limb: Limb | None = None
@@ -115,7 +114,7 @@ class Source:
         return {
             "foreground": self._choice,
             "threshold": given.threshold,
-            "scales": list(given.scales),
+            "scales": given.scales and list(given.scales),
             "exclude": None if given.exclude is None else given.exclude.name,
             "within": None if given.within is None else given.within.name,
             "outlines": [outline.tolist() for outline in self._scope.outlines or ()],

@@ -36,13 +36,15 @@ class DetectWidget(Panel):
         self._make_actions()
         self.lay_out(
             [self.inputs.controls, self.fit.controls, self.certainty, self.settings.controls],
-            [self.progress, row(self.detect_button, self.cancel_button)],
+            [self.other_button, self.progress, row(self.detect_button, self.cancel_button)],
         )
         self.certainty.changed.connect(self._recolour)
         self._viewer.layers.events.removed.connect(self._on_removed)
         self.inputs.choose_active()
         self.fit.refresh()
         self._on_progress(None)
+        self._offer()
+        self.layer.changed.connect(lambda: self._offer())
 
     def detect(self) -> None:
         """Start detecting with the current settings, unless a run is under way."""
@@ -69,6 +71,9 @@ class DetectWidget(Panel):
         self.cancel_button = self.button(
             "Cancel", self.cancel, "Stop. The frames of a series that are done stay."
         )
+        self.other_button = self.button(
+            "", self._detect_other, "Bright and dark lines explain this image about equally well."
+        )
         self.progress = ProgressBar(max=100, tooltip="Progress of this stage.")
         self.certainty = CheckBox(
             text="Colour points by certainty",
@@ -76,7 +81,17 @@ class DetectWidget(Panel):
             "a crossing, and purple 0, which is clutter.",
         )
 
+    def _detect_other(self) -> None:
+        self.inputs.foreground.value = self._other
+        self.detect()
+
+    def _offer(self, other: str | None = None) -> None:
+        """Show a button for the other foreground, or hide it."""
+        self._other, self.other_button.visible = other, other is not None
+        self.other_button.text = f"Find {other} lines instead"
+
     def _start(self) -> str:
+        self._offer()
         source = self.inputs.source(self.inputs.frames.time_axis)
         given = self._viewer, self.fit.options(), self.fit.seed.value
         job: Job
@@ -96,6 +111,7 @@ class DetectWidget(Panel):
             self._runner.stop()
             self._collector.stop()
             self.say("\n".join([cause, *job.stop()] if cause else job.finish()))
+            self._offer(job.other_foreground)
             if self.certainty.value:
                 self._recolour()
 

@@ -7,7 +7,6 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...foreground.finding import SCALES, SIGNAL_TO_NOISE
 from ..layers.document import is_result
 from ..layers.outputs import is_output
 from ..layers.region import Region, shows_volume
@@ -19,6 +18,7 @@ from .limb_form import NONE, LimbForm
 from .preview import Preview
 
 _RIDGES = ("bright", "dark", "edges")
+_CUTS = ("high", "low")
 
 
 class _Threshold(BaseModel):
@@ -26,8 +26,8 @@ class _Threshold(BaseModel):
         default=None,
         allow_inf_nan=False,
         title="Threshold",
-        description="For lines and edges, their least signal-to-noise ratio: lower it to find "
-        "fainter ones. Otherwise, the value that parts objects from background.",
+        description="For lines and edges, their least signal-to-noise ratio: raise it to keep "
+        "only clear ones. Otherwise, the value that parts objects from background.",
     )
 
 
@@ -87,23 +87,20 @@ class SourceForm:
         if isinstance(layer, Image):
             given["foreground"] = self.foreground.value
             given["threshold"] = parse(_Threshold, [self.threshold]).threshold
-            given["scales"] = self.widths.value if self.foreground.value in _RIDGES else SCALES
+            given["scales"] = None if self.foreground.value in _CUTS else self.widths.value
         if time_axis is not None:
             return Frames(self._viewer, layer, Settings(**given), time_axis)
         return Source(self._viewer, layer, Settings(**given))
 
     def refresh(self) -> None:
         """Show the controls that apply, and bring the preview up to date."""
-        layer, is_ridge = self.layer.value, self.foreground.value in _RIDGES
+        layer = self.layer.value
         has_pixels, is_image = not isinstance(layer, Points), not isinstance(layer, Labels | Points)
         self.frames.refresh()
         axes = 0 if layer is None else layer.ndim - (self.frames.time_axis is not None)
         self.volume.visible, self.volume.value = axes > 2, self.volume.value and axes > 2
         self.foreground.visible = self.threshold.visible = is_image
-        self.threshold.native.setPlaceholderText(
-            f"{SIGNAL_TO_NOISE:g} times the noise" if is_ridge else "automatic"
-        )
-        self.widths.visible = is_image and is_ridge
+        self.widths.visible = is_image and self.foreground.value not in _CUTS
         self.live.visible = self.unfold.visible = has_pixels
         has_limb = self.limb.way.value != NONE
         # What narrows the search is never out of sight.
@@ -148,17 +145,19 @@ class SourceForm:
             tooltip="Lines and edges suit any background. High or low values take one threshold.",
         )
         [self.threshold] = controls_for(_Threshold)
+        self.threshold.native.setPlaceholderText("automatic")
         self.widths = ComboBox(
             name="widths",
             label="Widths",
             choices=[
-                ("up to 40 px", SCALES),
+                ("any", None),
+                ("up to 40 px", (1, 2, 4, 8)),
                 ("up to 5 px", (1,)),
                 ("up to 10 px", (1, 2)),
                 ("5 to 40 px", (2, 4, 8)),
                 ("10 to 160 px", (4, 8, 16, 32)),
             ],
-            tooltip="Roughly how wide the lines are. Fine ones win over a wide one beneath.",
+            tooltip="Roughly how wide the lines of a grey image are.",
         )
         self.live = CheckBox(
             name="live",
