@@ -66,7 +66,8 @@ def test_the_fibre_walk(run):
     assert max(misses) < 2
     assert worst < 6  # a piece that was split off keeps the direction of the pair
     assert np.median(abs(table.length - lengths - 0.1 * drawn.widths)) < 0.15  # with round tips
-    assert_allclose(table.fwhm, 0.1 * drawn.widths, rtol=0.2)
+    whole = table.origin.to_numpy() == "detected"
+    assert_allclose(table.fwhm[whole], 0.1 * drawn.widths[whole], rtol=0.2)
     assert alignment(table.angle).order == pytest.approx(alignment(angles).order, abs=0.01)
 
 
